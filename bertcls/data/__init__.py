@@ -1,0 +1,1 @@
+"""From files to labelled rows. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""From the files of a run to pages for people. Nothing here imports torch."""

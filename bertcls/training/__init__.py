@@ -1,0 +1,1 @@
+"""The Trainer, its batches, metrics and fast paths. Nothing here knows a file format."""
