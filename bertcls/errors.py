@@ -15,3 +15,11 @@ def did_you_mean(name: str, choices: Iterable[str], prefix: str = "") -> str:
     """A sentence that offers the nearest choice, with a leading space; empty if none is near."""
     nearest = get_close_matches(name, list(choices), n=1)
     return f" Did you mean {prefix}{nearest[0]}?" if nearest else ""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped a run at a point from which it can go on."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__("Stopped. Run the same command again to resume.")
+        self.signal_number = signal_number

@@ -1,12 +1,26 @@
 """The one settings object of a training run. Defaults, then the recipe, then flags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from bertcls.errors import UserError
+
 Column = str | int
 """A column's name, or its position from 1."""
+
+
+_SAMPLE = ("a positive number of rows or 'all'", lambda n: n == "all" or (isinstance(n, int) and n > 0))
+_RANGES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "max_train_samples": _SAMPLE,
+    "max_test_samples": _SAMPLE,
+    "dropout": ("at least 0 and below 1", lambda share: 0 <= share < 1),
+    "max_length": ("at least 3", lambda tokens: tokens >= 3),
+    "freeze_layers": ("0 or more", lambda layers: layers >= 0),
+    "target_accuracy": ("a fraction such as 0.9", lambda share: 0 < share <= 1),
+    "early_stopping_patience": ("1 or more", lambda count: count >= 1),
+}
 
 
 def _flag(default: Any, text: str) -> Any:
@@ -30,6 +44,26 @@ class Settings:
     max_train_samples: int | Literal["all"] = _flag("all", "a stratified sample of the training rows")
     max_test_samples: int | Literal["all"] = _flag("all", "a stratified sample of the test rows")
 
+    model_name_or_path: str | Path | None = _flag(None, "a Hub id or a folder (default: by language)")
+    pooling: str | None = _flag(None, "cls (default), mean, attention or pooler")
+    dropout: float = _flag(0.1, "dropout before the head")
+    max_length: int | None = _flag(None, "tokens kept of a text (default: enough for 99% of the texts)")
+    add_tokens: Sequence[str] = _flag((), "words to add to the vocabulary")
+    freeze_encoder: bool = _flag(False, "train the head alone, on texts encoded once")
+    freeze_layers: int = _flag(0, "keep the embeddings and this many lower layers fixed")
+    target_accuracy: float | None = _flag(None, "stop when validation accuracy reaches this, such as 0.9")
+    early_stopping_patience: int | None = _flag(None, "stop after this many validations with no new best")
+    plain: bool = _flag(False, "no fast path: the reference to compare with")
+
+    output_dir: str | Path | None = _flag(None, "where the model goes (default: runs/NAME)")
+    overwrite: bool = _flag(False, "replace the run that is in the output folder")
+    cache_dir: str | Path | None = _flag(None, "where downloads and token ids are kept")
+
+    push_to_hub: bool = _flag(False, "upload the model when it is trained")
+    hub_model_id: str | None = _flag(None, "its name on the Hub")
+    public: bool = _flag(False, "let everyone see it")
+    hub_token: str | None = field(default=None, repr=False, metadata={"help": "default: your Hub login"})
+
     label_names: Mapping[str, str] = field(default_factory=dict)
     """The name of each label value, in the order of the model's outputs."""
 
@@ -38,6 +72,17 @@ class Settings:
 
     training: Mapping[str, Any] = field(default_factory=dict)
     """Any `TrainingArguments` fields, under their own names."""
+
+    def __post_init__(self) -> None:
+        for name in ("numeric_columns", "add_tokens"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str | int) else tuple(value))
+        for name, (wanted, holds) in _RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not holds(value):
+                raise UserError(f"--{name} must be {wanted}, but is {value!r}.")
+        if ours := sorted(self.training.keys() & {entry.name for entry in fields(self)}):
+            raise UserError(f"`{ours[0]}` is a field of Settings itself. Move it out of `training`.")
 
     @property
     def source(self) -> Any:
