@@ -1,0 +1,48 @@
+"""CSV, TSV and files of one text a line."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from bertcls.data.dialect import parse, sniff
+from bertcls.data.formulas import restore
+from bertcls.data.grid import SAMPLE_ROWS, read_grid
+from bertcls.data.header import Row
+from bertcls.data.table import MAX_CELL_CHARACTERS, Table, cell_too_long, counted
+
+MAX_LINE_CHARACTERS = 10 * MAX_CELL_CHARACTERS
+
+
+def read_delimited(path: Path, file: TextIO, notes: list[str], keep_blank_lines: bool) -> Table:
+    name = str(path)
+    lines = _lines(name, file)
+    head = list(islice(lines, SAMPLE_ROWS))
+    declared = None
+    if head and (hint := re.fullmatch(r'"?sep=([^\w"\r\n])"?\1*\s*', head[0])):  # Excel's own hint.
+        declared, head = hint[1], head[1:]
+    dialect = sniff(name, head, path.suffix.lower(), declared)
+    rows = parse(name, chain(head, lines), dialect)
+    with path.open("rb") as raw:
+        if raw.read(3) == codecs.BOM_UTF8 and dialect.quoted:  # As `write_table` writes them.
+            rows = _restored(rows, notes)
+    return read_grid(name, rows, notes, keep_blank_lines=keep_blank_lines, separator=dialect.separator)
+
+
+def _lines(name: str, file: TextIO) -> Iterator[str]:
+    while line := file.readline(MAX_LINE_CHARACTERS):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise cell_too_long(name, line)
+        yield line
+
+
+def _restored(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
+    changed = 0
+    for row in rows:
+        if "'" in "".join(row) and (restored := list(map(restore, row))) != row:
+            changed, row = changed + 1, restored
+        yield row
+    if changed:
+        notes.append(f"Removed the apostrophe that guards against formulas in {counted(changed, 'row')}.")
