@@ -1,0 +1,226 @@
+"""Which columns hold the text, the label and the numbers: as told, as in training, or as is clear."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyarrow as pa
+
+from bertcls.data.profiles import SAMPLE_ROWS, Profile, label_candidates, profiles_of, text_candidates
+from bertcls.data.table import Table
+from bertcls.errors import UserError, did_you_mean
+from bertcls.log import log
+from bertcls.settings import Column
+
+COLUMNS_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Names as the table spells them."""
+
+    text: tuple[str, ...]
+    label: str | None
+    numeric: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        roles = {
+            "text": " + ".join(map(repr, self.text)),
+            "label": repr(self.label) if self.label is not None else "",
+            "numbers": ", ".join(map(repr, self.numeric)),
+        }
+        return "; ".join(f"{role} from {names}" for role, names in roles.items() if names)
+
+
+def choose_columns(
+    table: Table,
+    *,
+    text_column: Column | Sequence[Column] | None = None,
+    label_column: Column | None = None,
+    numeric_columns: Column | Sequence[Column] | None = (),
+    labelled: bool = True,
+    trained_on: Columns | None = None,
+    rows: pa.Table | None = None,
+) -> Columns:
+    """Columns that are given win, then those of `trained_on`, then what is clear from the cells.
+
+    With `trained_on`, a table may lack a label, as test files do: the label is then None.
+    A caller that has read the table passes its `rows`, which saves reading it again.
+    """
+    chooser = _Chooser(table, rows, labelled)
+    text = chooser.given(text_column, "--text_column")
+    label = chooser.given(label_column, "--label_column") if labelled else ()
+    numeric = chooser.given(numeric_columns, "--numeric_columns")
+    taken = text + label + numeric
+    if twice := [name for name in taken if taken.count(name) > 1]:
+        raise UserError(
+            f"Each column can be used once, but {twice[0]!r} is given twice. "
+            "Check --text_column, --label_column and --numeric_columns."
+        )
+
+    if trained_on:
+        numeric = chooser.numeric_as_trained(numeric, trained_on)
+        text = text or chooser.text_as_trained(trained_on, label + numeric)
+        if labelled and not label:
+            label = chooser.label_as_trained(trained_on, text + numeric)
+    else:
+        text = text or chooser.infer_text(label + numeric)
+        if labelled and not label:
+            label = chooser.infer_label(text + numeric)
+    return Columns(text, label[0] if label else None, numeric)
+
+
+def _position(name: str) -> int | None:
+    """The position in a name that was made up for a column without a header."""
+    match = re.fullmatch(r"column_(\d+)", name)
+    return int(match[1]) if match else None
+
+
+@dataclass
+class _Chooser:
+    table: Table
+    rows: pa.Table | None
+    labelled: bool
+
+    @cached_property
+    def profiles(self) -> dict[str, Profile]:
+        """Computed only when names leave something open. Texts show in the first rows; labels need all."""
+        rows = self.rows
+        if rows is None:
+            rows = self.table.read() if self.labelled else self._first_rows()
+        return {profile.name: profile for profile in profiles_of(rows)}
+
+    def _first_rows(self) -> pa.Table:
+        batches: list[pa.RecordBatch] = []
+        for batch in self.table.batches():
+            batches.append(batch)
+            if sum(map(len, batches)) >= SAMPLE_ROWS:
+                break
+        return pa.Table.from_batches(batches) if batches else self.table.read()
+
+    def _others(self, taken: tuple[str, ...]) -> list[Profile]:
+        return [profile for name, profile in self.profiles.items() if name not in taken]
+
+    def _by_name(self, name: str) -> str | None:
+        if name in self.table.columns:
+            return name
+        alike = [found for found in self.table.columns if found.strip().casefold() == name.strip().casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    def _by_position(self, position: int | None) -> str | None:
+        names = self.table.columns
+        return names[position - 1] if position is not None and 1 <= position <= len(names) else None
+
+    def given(self, wanted: Column | Sequence[Column] | None, flag: str) -> tuple[str, ...]:
+        names = []
+        for column in [wanted] if isinstance(wanted, str | int) else wanted or []:
+            typed = str(column)
+            name = self._by_name(typed)
+            if name is None and typed.strip().isdecimal():
+                name = self._by_position(int(typed))
+            if name is None:
+                raise self._error(
+                    f"{self.table.name} has no column {column!r}.{did_you_mean(typed, self.table.columns)}",
+                    f"Set {flag} to one of these names, or to a position from 1.",
+                )
+            names.append(name)
+        return tuple(names)
+
+    def infer_text(self, taken: tuple[str, ...], at_most: int = 2) -> tuple[str, ...]:
+        found = text_candidates(self._others(taken), self.table.has_header)
+        if len(found) == 1 and len(found[0]) <= at_most:
+            return found[0]
+        names = [name for candidate in found for name in candidate]
+        fix = f"Set {_example('--text_column', names)}; several columns are joined."
+        if self.labelled and not taken and len(label_candidates(self._others(tuple(names)))) != 1:
+            fix += " Set --label_column to the column to predict."
+        raise self._unclear("text", names, fix)
+
+    def infer_label(self, taken: tuple[str, ...]) -> tuple[str, ...]:
+        others = self._others(taken)
+        # With one column left, its values are judged as labels, which says more than "unclear" does.
+        found = label_candidates(others) or [p.name for p in others if len(others) == 1 and not p.like_text]
+        if len(found) != 1:
+            raise self._unclear("label", found, f"Set {_example('--label_column', found)}.")
+        return tuple(found)
+
+    def _as_trained(self, name: str, trained_on: Columns) -> str | None:
+        """A real name is trusted. A position is trusted only if the texts stand where they stood."""
+        if not all(map(_position, (name, *trained_on.text))):
+            return self._by_name(name)
+        texts = {self._by_position(_position(text)) for text in trained_on.text}
+        prose = {found for found, profile in self.profiles.items() if profile.like_text}
+        in_place = None not in texts and (texts <= prose or prose <= texts)
+        return self._by_position(_position(name)) if in_place else None
+
+    def numeric_as_trained(self, given: tuple[str, ...], trained_on: Columns) -> tuple[str, ...]:
+        wanted = trained_on.numeric
+        found = given or tuple(filter(None, (self._as_trained(name, trained_on) for name in wanted)))
+        if len(found) == len(wanted):
+            return found
+        if given:
+            raise UserError(
+                f"The model takes {len(wanted)} numeric columns {list(wanted)}, "
+                f"but --numeric_columns gives {len(given)}. Give the same columns in the same order."
+            )
+        missing = ", ".join(repr(name) for name in wanted if not self._as_trained(name, trained_on))
+        raise self._error(
+            f"{self.table.name} lacks numeric columns that the model needs: {missing}.",
+            "Add them to the file under these names.",
+        )
+
+    def text_as_trained(self, trained_on: Columns, taken: tuple[str, ...]) -> tuple[str, ...]:
+        found = [self._as_trained(name, trained_on) for name in trained_on.text]
+        present = tuple(name for name in found if name is not None and name not in taken)
+        if len(present) == len(found):
+            return present
+        if len(self.table.columns) == 1 and not taken:
+            text = tuple(self.table.columns)
+        else:
+            text = self.infer_text(taken, at_most=len(trained_on.text))
+        if set(text) <= set(present):
+            lacking = [name for name, match in zip(trained_on.text, found, strict=True) if match is None]
+            log.warning(f"{self.table.name} lacks {lacking}, which was part of the text in training.")
+        return text
+
+    def label_as_trained(self, trained_on: Columns, taken: tuple[str, ...]) -> tuple[str, ...]:
+        trained = trained_on.label
+        named = trained is not None and _position(trained) is None
+        name = None if trained is None else self._as_trained(trained, trained_on)
+        if name is not None and name not in taken:
+            profile = None if named else self.profiles[name]
+            if profile is None or profile.repeats or (profile.rows < 20 and not profile.like_text):
+                return (name,)
+        others = self._others(taken)
+        found = label_candidates(others, by_name_only=named and self.table.has_header)
+        if not found and not self.table.has_header and len(others) == 1 and others[0].rows < 20:
+            found = [others[0].name]  # Too few rows for a class to recur.
+        if len(found) > 1:
+            raise self._unclear("label", found, "Give it the name that it has in the training data.")
+        return tuple(found)
+
+    def _unclear(self, role: str, candidates: Sequence[str], fix: str) -> UserError:
+        if not candidates:
+            return self._error(f"No column of {self.table.name} looks like the {role}.", fix)
+        listed = ", ".join(map(repr, candidates[:COLUMNS_SHOWN]))
+        return self._error(f"The {role} of {self.table.name} could be any of {listed}.", fix)
+
+    def _error(self, problem: str, fix: str) -> UserError:
+        shown = list(self.profiles.values())[:COLUMNS_SHOWN]
+        width = max((len(profile.name) for profile in shown), default=0)
+        lines = [f"{at:>4}  {p.name:<{width}}  {_sample(p)}" for at, p in enumerate(shown, 1)]
+        if len(self.profiles) > len(shown):
+            lines.append(f"      and {len(self.profiles) - len(shown):,} more")
+        return UserError("\n".join([f"{problem} Its columns are:", *lines, fix]))
+
+
+def _example(flag: str, names: Sequence[str]) -> str:
+    example = f", as in {flag} {shlex.quote(names[0])}" if names else ""
+    return f"{flag} to a name or a position{example}"
+
+
+def _sample(profile: Profile) -> str:
+    cells = " | ".join(" ".join(cell.split()) for cell in profile.examples)
+    return f"{cells[:57]}..." if len(cells) > 60 else cells or "(blank)"

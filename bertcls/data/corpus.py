@@ -1,0 +1,228 @@
+"""From the settings of a run to its training, validation and test rows."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from bertcls.data.columns import Columns, choose_columns
+from bertcls.data.examples import Split, count_rows, held_out_split, label_cells, read_labelled, to_split
+from bertcls.data.labels import NO_LABEL, Labels, listing, warn_of_other_tasks
+from bertcls.data.sources import open_splits, open_table
+from bertcls.data.splits import count_repeats, hold_out, sample, text_groups
+from bertcls.data.table import Table
+from bertcls.errors import UserError
+from bertcls.log import log
+from bertcls.settings import Settings
+
+TEST_SHARE = 0.2
+VALIDATION_SHARE = 0.1
+VALIDATION_ROWS = 1_000
+VALIDATION_ROWS_A_CLASS = 2
+
+COUNTS = (
+    *("blank_texts", "blank_labels", "repeated_texts", "conflicting_labels", "missing_numbers"),
+    *("train_left_out", "validation_blank_texts", "validation_blank_labels", "validation_unknown_labels"),
+    *("test_blank_texts", "test_left_out", "test_unlabelled", "test_unknown_labels", "test_seen_in_training"),
+)
+
+
+@dataclass
+class Corpus:
+    """All that a run knows of its data. With very few rows, `validation` or `test` may be empty."""
+
+    train: Split
+    validation: Split
+    test: Split
+    columns: Columns
+    labels: Labels
+    seen_in_training: np.ndarray
+    """(test rows,) bool: the text also occurs in `train` or `validation`."""
+    counts: dict[str, int]
+    """Every key of `COUNTS`. Those without a split in their name are of the training table."""
+    fingerprint: str
+    """Equal for equal splits, in any process."""
+
+
+def prepare(settings: Settings) -> Corpus:
+    """Reads, checks and splits the data, and announces every row that is left out."""
+    # A stream for each choice, so that the test rows stay the same when only the training sample changes.
+    test_rng, train_rng = np.random.default_rng(settings.split_seed).spawn(2)
+    tables = _open_tables(settings)
+    counts = dict.fromkeys(COUNTS, 0)
+    train, columns, labels = _read_training(tables["train"], settings, counts)
+
+    if "test" in tables:
+        rows, test_columns = _read_like(tables["test"], tables["train"], columns)
+        test = read_labelled(tables["test"], test_columns, labels, rows)
+        counts["test_blank_texts"] = len(rows) - len(test)
+    else:
+        train, test = _carve(train, round(TEST_SHARE * len(train)), test_rng)
+        log.info(
+            f"No test rows were given: holding out {count_rows(len(test))}, with equal texts on one side."
+        )
+    test, counts["test_left_out"] = _sample(test, settings.max_test_samples, test_rng, "test")
+
+    classes = len(np.unique(train.labels))
+    train_size = settings.max_train_samples
+    if train_size != "all" and train_size < classes:
+        raise UserError(
+            f"Each of the {classes:,} classes needs a training row, but --max_train_samples is {train_size}. "
+            f"Set it to {classes} or more."
+        )
+    train, counts["train_left_out"] = _sample(train, train_size, train_rng, "training")
+
+    validation = None
+    if "validation" in tables:
+        rows, validation_columns = _read_like(tables["validation"], tables["train"], columns)
+        everything = held_out_split(tables["validation"], rows, validation_columns, labels)
+        validation = _usable_validation(everything, train, tables["validation"].name, counts)
+    if not validation:
+        most = max(VALIDATION_ROWS, VALIDATION_ROWS_A_CLASS * classes)
+        train, validation = _carve(train, min(round(VALIDATION_SHARE * len(train)), most), train_rng)
+
+    known = {text.strip() for split in (train, validation) for text in split.texts if text}
+    seen = np.fromiter((text.strip() in known for text in test.texts), bool, len(test))
+    counts["test_seen_in_training"] = int(seen.sum())
+    counts["test_unlabelled"] = int((test.labels == NO_LABEL).sum())
+    counts["test_unknown_labels"] = int((test.labels >= len(labels.names)).sum())
+    if seen.any():
+        log.warning(f"The texts of {seen.sum():,} of the {len(test):,} test rows also occur in training.")
+    for name, split in (("validation", validation), ("test", test)):
+        if not split:
+            log.warning(f"There are too few different texts to hold out {name} rows.")
+    return Corpus(
+        train, validation, test, columns, labels, seen, counts, _fingerprint(train, validation, test)
+    )
+
+
+def _open_tables(settings: Settings) -> dict[str, Table]:
+    encoding, cache_dir = settings.encoding, settings.cache_dir
+    tables = dict(open_splits(settings.source, encoding=encoding, cache_dir=cache_dir))
+    if "train" not in tables:
+        raise UserError(f"Training needs a train split, but the data has only {listing(tables)}. Add one.")
+    for name, file in (("validation", settings.validation_file), ("test", settings.test_file)):
+        if file is not None:
+            tables[name] = open_table(file, encoding=encoding, cache_dir=cache_dir, prefer=name)
+    return tables
+
+
+def read_rows(table: Table) -> pa.Table:
+    """All rows, with the reader's notes on them announced."""
+    rows = table.read()
+    for note in table.notes:
+        log.info(f"{table.name}: {note}")
+    return rows
+
+
+def _read_training(table: Table, settings: Settings, counts: dict[str, int]) -> tuple[Split, Columns, Labels]:
+    rows = read_rows(table)
+    columns = choose_columns(
+        table,
+        text_column=settings.text_column,
+        label_column=settings.label_column,
+        numeric_columns=settings.numeric_columns,
+        rows=rows,
+    )
+    log.info(f"{table.name}: {count_rows(len(rows))}; {columns}.")
+    cells = label_cells(table, rows, columns)
+    labels = Labels.found_in(cells, settings.label_names)
+    train = _without_blanks(to_split(rows, columns, labels, cells), table.name, counts)
+
+    present = [name for name, count in train.class_counts().items() if count]
+    if len(present) < 2:
+        found = f"only {present[0]!r}" if present else "no row with both a text and a label"
+        raise UserError(
+            f"Training needs at least two classes, but {cells.where} has {found}. "
+            "Add labelled rows, or check --label_column and --text_column."
+        )
+    if absent := [name for name, count in train.class_counts().items() if not count]:
+        log.warning(f"These classes have no training row, so the model cannot learn them: {listing(absent)}.")
+    log.info(f"{len(labels.names):,} classes: {listing(labels.names)}.")
+    warn_of_other_tasks(labels.names)
+
+    repeats, conflicts = count_repeats(text_groups(train.texts), train.labels)
+    counts.update(repeated_texts=repeats, conflicting_labels=conflicts)
+    if repeats:
+        log.info(f"Kept {count_rows(repeats)} whose text repeats an earlier one.")
+    if conflicts:
+        log.warning(f"Texts that occur with more than one label: {conflicts:,}. All their rows are kept.")
+    if train.numbers is not None:
+        counts["missing_numbers"] = _count_missing(train.numbers, columns)
+    return train, columns, labels
+
+
+def _count_missing(numbers: np.ndarray, columns: Columns) -> int:
+    missing = dict(zip(columns.numeric, np.isnan(numbers).sum(axis=0).tolist(), strict=True))
+    for name, count in missing.items():
+        if count == len(numbers):
+            raise UserError(f"The numeric column {name!r} has no number. Take it out of --numeric_columns.")
+        if count:
+            log.info(f"The numeric column {name!r} is missing in {count_rows(count)}.")
+    return sum(missing.values())
+
+
+def _read_like(table: Table, training: Table, columns: Columns) -> tuple[pa.Table, Columns]:
+    """The rows of a second table, and its columns that match those of the training table."""
+    rows = read_rows(table)
+    wanted = columns
+    if not table.has_header and len(table.columns) == len(training.columns):
+        name = dict(zip(training.columns, table.columns, strict=True)).__getitem__
+        wanted = Columns(
+            tuple(map(name, columns.text)), name(columns.label or ""), tuple(map(name, columns.numeric))
+        )
+    found = choose_columns(table, trained_on=wanted, rows=rows)
+    if table.has_header and found.label != columns.label and found.label in training.columns:
+        found = replace(found, label=None)  # Training has this column too, and there it is not the label.
+    log.info(f"{table.name}: {count_rows(len(rows))}" + ("." if found == columns else f"; {found}."))
+    return rows, found
+
+
+def _without_blanks(split: Split, name: str, counts: dict[str, int], prefix: str = "") -> Split:
+    has_input, has_label = split.has_input(), split.labels != NO_LABEL
+    for what, blank in (("text", ~has_input), ("label", has_input & ~has_label)):
+        counts[f"{prefix}blank_{what}s"] = skipped = int(blank.sum())
+        if skipped:
+            log.warning(f"{name}: skipped {count_rows(skipped)} with a blank {what}.")
+    return split.where(has_input & has_label)
+
+
+def _usable_validation(everything: Split, train: Split, name: str, counts: dict[str, int]) -> Split:
+    split = _without_blanks(everything, name, counts, prefix="validation_")
+    learnable = np.isin(split.labels, train.labels)
+    counts["validation_unknown_labels"] = skipped = int((~learnable).sum())
+    if skipped:
+        classes = listing(repr(split.label_names[index]) for index in np.unique(split.labels[~learnable]))
+        log.warning(f"{name}: skipped {count_rows(skipped)} of classes that training lacks: {classes}.")
+    if not learnable.any():
+        log.warning(f"{name} has no labelled row, so validation rows are held out of the training rows.")
+    return replace(split.where(learnable), label_names=train.label_names)
+
+
+def _carve(split: Split, size: int, rng: np.random.Generator) -> tuple[Split, Split]:
+    held = hold_out(split.labels, text_groups(split.texts), size, rng)
+    return split.where(~held), split.where(held)
+
+
+def _sample(
+    split: Split, size: int | Literal["all"], rng: np.random.Generator, name: str
+) -> tuple[Split, int]:
+    if size == "all" or size >= len(split):
+        return split, 0
+    log.info(f"Using a stratified sample of {size:,} of the {len(split):,} {name} rows.")
+    return split.where(sample(split.labels, size, rng)), len(split) - size
+
+
+def _fingerprint(*splits: Split) -> str:
+    digest = hashlib.sha256()
+    for split in splits:
+        digest.update(json.dumps([len(split), split.label_names]).encode())
+        for start in range(0, len(split), 10_000):
+            digest.update(json.dumps(split.texts[start : start + 10_000]).encode())
+        digest.update(split.labels.tobytes())
+        if split.numbers is not None:
+            digest.update(split.numbers.tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,95 @@
+"""Describe a data set as training would read it, without loading a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bertcls.data.columns import choose_columns
+from bertcls.data.corpus import read_rows
+from bertcls.data.examples import label_cells, to_split
+from bertcls.data.labels import NO_LABEL, Labels, warn_of_other_tasks
+from bertcls.data.sources import open_splits
+from bertcls.data.splits import count_repeats, text_groups
+from bertcls.data.writing import check_output, write_table
+from bertcls.errors import UserError
+from bertcls.log import log
+from bertcls.settings import Column
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`splits` counts the rows of every split. The other fields describe the training split."""
+
+    rows: int
+    columns: list[str]
+    text_columns: list[str]
+    label_column: str | None
+    labels: dict[str, int]
+    """Rows of each class, in the order of a model's outputs."""
+    lengths: dict[str, int]
+    """Characters in the texts that are not blank: min, median, p95 and max."""
+    duplicates: int
+    """Rows whose text repeats an earlier one."""
+    conflicts: int
+    """Texts that occur with more than one label."""
+    blank_texts: int
+    blank_labels: int
+    splits: dict[str, int]
+
+
+def inspect(
+    data: Any,
+    *,
+    text_column: Column | Sequence[Column] | None = None,
+    label_column: Column | None = None,
+    numeric_columns: Sequence[Column] = (),
+    encoding: str | None = None,
+    cache_dir: str | Path | None = None,
+    output: str | Path | None = None,
+) -> Inspection:
+    """`output` gets the table as it was read. It comes first, as it helps most when columns are unclear."""
+    if output is not None:
+        _refuse_to_replace(data, check_output(output))
+    tables = open_splits(data, encoding=encoding, cache_dir=cache_dir)
+    table = tables.get("train") or next(iter(tables.values()))
+    rows = read_rows(table)
+    if output is not None:
+        write_table(output, rows.to_batches())
+        log.info(f"Wrote the table to {output}.")
+
+    columns = choose_columns(
+        table, text_column=text_column, label_column=label_column, numeric_columns=numeric_columns, rows=rows
+    )
+    cells = label_cells(table, rows, columns)
+    split = to_split(rows, columns, Labels.found_in(cells), cells)
+    warn_of_other_tasks(split.label_names)
+    duplicates, conflicts = count_repeats(text_groups(split.texts), split.labels)
+    lengths = np.fromiter(map(len, split.texts), np.int64, len(split))
+    quantiles = np.percentile(lengths[lengths > 0] if lengths.any() else [0], [0, 50, 95, 100])
+    return Inspection(
+        rows=len(rows),
+        columns=list(table.columns),
+        text_columns=list(columns.text),
+        label_column=columns.label,
+        labels=split.class_counts(),
+        lengths=dict(zip(("min", "median", "p95", "max"), map(round, quantiles.tolist()), strict=True)),
+        duplicates=duplicates,
+        conflicts=conflicts,
+        blank_texts=int((lengths == 0).sum()),
+        blank_labels=int((split.labels == NO_LABEL).sum()),
+        splits={
+            name: len(rows) if other is table else sum(map(len, other.batches()))
+            for name, other in tables.items()
+        },
+    )
+
+
+def _refuse_to_replace(data: Any, output: Path) -> None:
+    if not isinstance(data, str | Path) or not output.exists():
+        return
+    source = Path(data).expanduser()
+    if source.exists() and (output.samefile(source) or source.resolve() in output.resolve().parents):
+        raise UserError(f"--output {output} would replace the data that is being read. Give a new file name.")
