@@ -3,10 +3,12 @@
 import codecs
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
+from bertcls.data.decoding import open_text
 from bertcls.data.dialect import parse, sniff
 from bertcls.data.formulas import restore
 from bertcls.data.grid import SAMPLE_ROWS, read_grid
@@ -16,19 +18,27 @@ from bertcls.data.table import MAX_CELL_CHARACTERS, Table, cell_too_long, counte
 MAX_LINE_CHARACTERS = 10 * MAX_CELL_CHARACTERS
 
 
-def read_delimited(path: Path, file: TextIO, notes: list[str], keep_blank_lines: bool) -> Table:
+def read_delimited(path: Path, encoding: str, notes: list[str], keep_blank_lines: bool) -> Table:
     name = str(path)
-    lines = _lines(name, file)
-    head = list(islice(lines, SAMPLE_ROWS))
-    declared = None
-    if head and (hint := re.fullmatch(r'"?sep=([^\w"\r\n])"?\1*\s*', head[0])):  # Excel's own hint.
-        declared, head = hint[1], head[1:]
-    dialect = sniff(name, head, path.suffix.lower(), declared)
-    rows = parse(name, chain(head, lines), dialect)
     with path.open("rb") as raw:
-        if raw.read(3) == codecs.BOM_UTF8 and dialect.quoted:  # As `write_table` writes them.
+        has_mark = raw.read(3) == codecs.BOM_UTF8
+
+    @cache
+    def quoted_lines() -> list[str]:
+        with open_text(path, encoding) as file:
+            return list(islice((line for line in _lines(name, file) if '"' in line), SAMPLE_ROWS))
+
+    with open_text(path, encoding) as file:
+        lines = _lines(name, file)
+        head = list(islice(lines, SAMPLE_ROWS))
+        declared = None
+        if head and (hint := re.fullmatch(r'"?sep=([^\w"\r\n])"?\1*\s*', head[0])):  # Excel's own hint.
+            declared, head = hint[1], head[1:]
+        dialect = sniff(name, head, path.suffix.lower(), quoted_lines, declared)
+        rows = parse(name, chain(head, lines), dialect)
+        if has_mark and dialect.quoted:  # As `write_table` writes them.
             rows = _restored(rows, notes)
-    return read_grid(name, rows, notes, keep_blank_lines=keep_blank_lines, separator=dialect.separator)
+        return read_grid(name, rows, notes, keep_blank_lines=keep_blank_lines, separator=dialect.separator)
 
 
 def _lines(name: str, file: TextIO) -> Iterator[str]:

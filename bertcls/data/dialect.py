@@ -7,7 +7,7 @@ place with a header or a column of labels, and a quote that does not close prope
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import dropwhile
 
@@ -28,14 +28,20 @@ class Dialect:
     """Whether a space follows each separator."""
 
 
-def sniff(name: str, lines: list[str], suffix: str, declared: str | None = None) -> Dialect:
-    """The dialect under which the first `lines` of a file make the most convincing table."""
-    best = Dialect(None, quoted=suffix != ".txt" and _uses_quoting(lines, _NO_SEPARATOR))
+def sniff(
+    name: str, lines: list[str], suffix: str, quoted_lines: Callable[[], list[str]], declared: str | None
+) -> Dialect:
+    """The dialect under which the first `lines` of a file make the most convincing table.
+
+    `quoted_lines` gives the first lines that hold a quote, however far down. Only files with tabs or one
+    column need it: where commas part the cells, nobody can do without quoting.
+    """
+    best = None
     best_score = (0, 0.0)
     for separator in declared or SEPARATORS:
         if not any(separator in line for line in lines):
             continue
-        dialect = Dialect(separator, quoted=separator != "\t" or _uses_quoting(lines, separator))
+        dialect = Dialect(separator, quoted=separator != "\t" or _uses_quoting(quoted_lines(), separator))
         rows = [row for row in parse(name, lines, dialect) if filled(row)]
         if separator != "\t" and _is_spaced(rows):
             dialect = replace(dialect, spaced=True)
@@ -44,7 +50,7 @@ def sniff(name: str, lines: list[str], suffix: str, declared: str | None = None)
         score = (_evidence(rows, dialect, suffix), max(widths.values(), default=0) / max(len(rows), 1))
         if declared or (score[0] and score > best_score):
             best, best_score = dialect, score
-    return best
+    return best or Dialect(None, quoted=suffix != ".txt" and _uses_quoting(quoted_lines(), _NO_SEPARATOR))
 
 
 def _is_spaced(rows: list[Row]) -> bool:
@@ -54,7 +60,7 @@ def _is_spaced(rows: list[Row]) -> bool:
 
 def _uses_quoting(lines: list[str], separator: str) -> bool:
     """A program that quotes cells doubles every quote inside them, so lone ones show that it does not."""
-    cells = [cell for line in lines if '"' in line for cell in line.rstrip("\r\n").split(separator)]
+    cells = [cell for line in lines for cell in line.rstrip("\r\n").split(separator)]
     bare = ['"' in cell.strip('"').replace('""', "") for cell in cells]
     wrapped = sum(cell.startswith('"') and not lone for cell, lone in zip(cells, bare, strict=True))
     return not any(bare) or wrapped > sum(bare)
@@ -70,7 +76,7 @@ def _evidence(rows: list[Row], dialect: Dialect, suffix: str) -> int:
     mostly_split = len(split) >= 0.8 * len(body)
     for row in split[:MAX_TITLE_ROWS]:
         enough = 1 if row is rows[0] and (mostly_split or not dialect.spaced) else 2
-        if known_names(row) >= enough:
+        if len(known_names(row)) >= enough:
             return 3
     if not mostly_split or len(title) >= len(split):
         return 0
@@ -78,7 +84,9 @@ def _evidence(rows: list[Row], dialect: Dialect, suffix: str) -> int:
         return 3
     if title and known_names(title[0]) and (dialect.spaced or len({len(row) for row in body}) > 1):
         return 0
-    if any(_are_labels([row[edge].strip() for row in split], dialect.spaced) for edge in (0, -1)):
+    # Two or three sentences can end in a year or a price by chance.
+    telling = len(split) > 3 or (not dialect.spaced and len({len(row) for row in body}) == 1)
+    if telling and any(_are_labels([row[edge].strip() for row in split], dialect.spaced) for edge in (0, -1)):
         return 2
     even = len({len(row) for row in rows}) == 1 or (known_names(split[0]) and len(split) == len(body))
     return int(bool(even) and not dialect.spaced and suffix != ".txt")
@@ -100,13 +108,13 @@ def parse(name: str, lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
     feed = _Feed(iter(lines))
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS + 1))
     reader = csv.reader(feed, delimiter=separator, strict=True, skipinitialspace=dialect.spaced)
-    last: Row = []
+    recent: deque[Row] = deque(maxlen=100)
     for line in feed.fresh():
         if dialect.quoted and '"' in line:
             feed.start(line)
             try:
                 row = next(reader)
-                stray = len(feed.taken) > 1 and _are_rows(feed.taken, separator, last)
+                stray = len(feed.taken) > 1 and _are_rows(feed.taken, separator, recent)
             except csv.Error as error:
                 stray = True
                 if "field limit" in str(error) and not all(separator in taken for taken in feed.taken[:50]):
@@ -119,7 +127,8 @@ def parse(name: str, lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
             row = line.split(separator) if line else []
             if dialect.spaced:
                 row = [cell.lstrip(" ") for cell in row]
-        last = row or last
+        if row:
+            recent.append(row)
         yield row
 
 
@@ -153,15 +162,21 @@ class _Feed:
         return line
 
 
-def _are_rows(lines: list[str], separator: str, last: Row) -> bool:
-    """Whether what looks like one cell of several lines is whole rows between two unrelated quotes."""
+def _are_rows(lines: list[str], separator: str, recent: deque[Row]) -> bool:
+    """Whether what looks like one cell of several lines is whole rows between two unrelated quotes.
+
+    It is if every line has the usual number of cells, and a label in the usual place.
+    """
     rows = [line.rstrip("\r\n").split(separator) for line in lines if line.strip()]
-    if len(rows[0]) < 2 or any(len(row) != (len(last) or len(rows[0])) for row in rows):
+    width = len(recent[-1] if recent else rows[0])
+    if width < 2 or any(len(row) != width for row in rows):
         return False
-    if separator == "\t":
-        return True
-    edges = ([row[edge] for row in rows] for edge in (0, -1))
-    return any(all(re.fullmatch(r"[\w.+-]+", cell, re.ASCII) for cell in cells) for cells in edges)
+    for position in range(width):
+        seen = {row[position] for row in recent if len(row) == width}
+        counts = Counter(row[position] for row in rows)
+        if all(cell.isdigit() or (cell and (cell in seen or counts[cell] > 1)) for cell in counts):
+            return True
+    return False
 
 
 def _split_loosely(line: str, separator: str, spaced: bool) -> Row:

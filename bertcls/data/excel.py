@@ -16,7 +16,7 @@ def read_excel(path: Path, keep_blank_lines: bool) -> Table:
         with path.open("rb") as file:  # Given a path, the library would trust its extension.
             book = CalamineWorkbook.from_filelike(file)
         sheets = [
-            book.get_sheet_by_name(sheet.name)
+            book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]

@@ -24,19 +24,21 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     entries = _entries(folder)
     files = [entry for entry in entries if _is_data_file(entry)]
     folders = [entry for entry in entries if entry.is_dir()]
+    if len(files) == 1 and not folders:
+        return {"train": files}
     splits = {split: found for split in SPLIT_WORDS if (found := _named(split, files))}
     if splits:
         _check_distinct(splits)
         return splits
-    # A class may be called "training" or "test"; a split's folder has no such neighbours, or has classes.
     named = {split: found[0] for split in SPLIT_WORDS if (found := _named(split, folders, exact=True))}
-    nested = any(entry.is_dir() for found in named.values() for entry in _entries(found))
-    if named and (nested or len(named) == len(folders)):
+    # Beside other folders of documents, one called "training" or "test" is a class.
+    others = [other for other in folders if other not in named.values()]
+    if named and ({"train", "test"} <= named.keys() or not any(map(_has_documents, others))):
         return {split: _only_split(found) for split, found in named.items()}
     tables = [file for file in files if file.suffix.lower() != ".txt"]
     if len(folders) > 1 and (not tables or all(map(_has_documents, folders))):
         return {"train": [folder]}
-    if len(tables or files) == 1 or _are_shards(files):
+    if len(tables or files) == 1 or _are_shards(tables):
         return {"train": tables or files}
     if len(folders) == 1 and not files:
         return find_splits(folders[0])
@@ -72,7 +74,9 @@ def read_class_folders(folder: Path, encoding: str | None) -> Table:
         if codec != "utf-8" and not encoding
     ]
     if skipped:
-        notes.append(f"Skipped {counted(len(skipped), 'file')} that are no class's text: {_listed(skipped)}.")
+        notes.append(
+            f"Skipped {counted(len(skipped), 'file')} besides the classes' texts: {_listed(skipped)}."
+        )
     return spool.table(["text", "label", "file"], notes)
 
 
@@ -100,7 +104,7 @@ def _is_document(path: Path) -> bool:
 
 
 def _has_documents(folder: Path) -> bool:
-    return any(map(_is_document, _entries(folder)))
+    return any(_is_document(path) and not _NOT_DATA.match(path.stem) for path in _files_under(folder))
 
 
 def _named(split: str, paths: list[Path], exact: bool = False) -> list[Path]:
@@ -133,6 +137,9 @@ def _check_distinct(splits: dict[str, list[Path]]) -> None:
 
 
 def _only_split(folder: Path) -> list[Path]:
+    entries = _entries(folder)
+    if len(entries) == 1 and entries[0].is_dir() and _has_documents(entries[0]):
+        return [folder]  # A small test split may have one class only.
     found = list(find_splits(folder).values())
     if len(found) > 1:
         raise UserError(f"{folder} should hold one split, but holds several. Give the path of that folder.")

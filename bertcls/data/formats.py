@@ -48,8 +48,14 @@ def read_file(path: Path, encoding: str | None, keep_blank_lines: bool) -> Table
         start = file.read(4096).lstrip()
     if re.match(r"<(!doctype html|html|\?xml|table)\b", start, re.IGNORECASE) and path.suffix != ".txt":
         raise UserError(f"{path} is a web page or XML, not a table. Download it again, or save it as CSV.")
-    is_json = re.match(r"[\[{]" if path.suffix.lower() in JSON_SUFFIXES else r'(\[\s*)?\{\s*"', start)
+    if not _is_json(start, path.suffix.lower()):
+        return read_delimited(path, codec, notes, keep_blank_lines)
     with open_text(path, codec) as file:
-        if is_json:
-            return read_json(str(path), file, notes, keep_blank_lines)
-        return read_delimited(path, file, notes, keep_blank_lines)
+        return read_json(str(path), file, notes, keep_blank_lines)
+
+
+def _is_json(start: str, suffix: str) -> bool:
+    """A text may begin with a bracket too, so under another extension it takes an object to tell."""
+    if suffix in JSON_SUFFIXES:
+        return bool(re.search(r'^[\[{]|\A"[^\r\n]*"\s*$', start, re.MULTILINE))
+    return bool(re.match(r'(\[\s*)?\{\s*"', start))

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from statistics import mode
 
-from bertcls.data.header import Row, filled, find_header
+from bertcls.data.header import Row, filled, find_header, known_names
 from bertcls.data.spool import Spool
 from bertcls.data.table import Table, counted, excerpt
 from bertcls.errors import UserError
@@ -28,9 +29,11 @@ def read_grid(
         if at:
             title = excerpt(" ".join(sample[0]).strip())
             notes.append(f"Skipped {counted(at, 'title line')} above the header, starting with {title}.")
+        if not known_names(header):
+            notes.append(f"Took {excerpt(', '.join(header))} for the header, as it is unlike the rows below.")
         sample = sample[at + 1 :]
 
-    width = _width(header, sample)
+    width, used = _widths(header, sample)
     one_column = (
         len({p for row in [header or [], *sample] for p, cell in enumerate(row) if cell.strip()}) == 1
     )
@@ -51,7 +54,7 @@ def read_grid(
         elif row == header and not one_column:
             repeats += 1
         else:
-            if len(row) != width and separator and (how := _unevenness(row, width)):
+            if len(row) != width and separator and (how := _unevenness(row, width, used)):
                 # Texts seldom hold tabs, so in a file with no header to contradict them, more cells are data.
                 if how == "more" and (header or separator != "\t"):
                     raise _too_many_cells(name, number, row, width, separator)
@@ -81,25 +84,22 @@ def _head(rows: Iterator[Row]) -> list[Row]:
     return head
 
 
-def _width(header: Row | None, sample: list[Row]) -> int:
-    """How many cells a row should have. A separator at the end of every line adds none."""
-    if header is None:
-        width = Counter(map(len, sample)).most_common(1)[0][0] if sample else 1
-        last_used = max((_used(row[:width]) for row in sample), default=1)
-        return min(width, last_used)
-    unnamed_in_use = sum(_used(row) > _used(header) for row in sample) > len(sample) / 2
-    uniform = all(len(row) == len(header) for row in sample)
-    return len(header) if unnamed_in_use or uniform else _used(header)
+def _widths(header: Row | None, sample: list[Row]) -> tuple[int, int]:
+    """How many cells a row should have, and how many of them are in use: lines may end in a separator."""
+    if not sample:
+        return (len(header), _used(header)) if header else (1, 1)
+    width = len(header) if header else mode(map(len, sample))
+    return width, min(width, max(mode(map(_used, sample)), _used(header or [])))
 
 
 def _used(row: Row) -> int:
     return max((position for position, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
-def _unevenness(row: Row, width: int) -> str | None:
-    if len(row) < width:
+def _unevenness(row: Row, width: int, used: int) -> str | None:
+    if len(row) < used:
         return "fewer"
-    return "more" if any(map(str.strip, row[width:])) else None
+    return "more" if len(row) > width and _used(row) > used else None
 
 
 def _without_last_blank_lines(rows: Iterable[Row]) -> Iterator[Row]:

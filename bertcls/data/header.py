@@ -11,17 +11,19 @@ Row = list[str]
 MAX_TITLE_ROWS = 20
 
 _SURE_NAMES = re.compile(
-    r"(texts?|labels?|sentences?|class|category|sentiment|target|prediction|column|unnamed)( ?\d+| [ab])?"
+    r"(texts?|labels?|sentences?|class|category|sentiment|target|prediction|column|unnamed)([ _]?\d+|[ _][ab])?"
     r"|文本|标签|標籤|类别|類別"
 )
 # These can be a class or a short text as well, so they count only in a row that is all names.
 _USUAL_WORDS = re.compile(
     r"(text[eo]?|label|sentence|class|category|categories|sentiment|target|review|comment|content|title|body"
     r"|description|message|tweet|document|question|query|utterance|headline|summary|abstract|feedback|input"
-    r"|premise|hypothesis|intent|topic|tag|rating|score|polarity|emotion|subject|id|idx|index|phrase|prompt)s?"
+    r"|premise|hypothesis|intent|topic|tag|rating|score|polarity|emotion|subject|id|idx|index|phrase|prompt"
+    r"|kommentar|kategorie|commentaire|catégorie|comentario|categoría|etiqueta)s?"
 )
 _USUAL_CHINESE = re.compile(
-    r".{0,2}(文本|内容|內容|评论|評論|评价|标题|標題|正文|句子|问题|描述|标签|標籤|类别|類別|分类|情感|评分|编号|序号)"
+    r"(用户|客户|商品|新闻|微博|评论|评价|情感|文本|问题|所属)?"
+    r"(文本|内容|內容|评论|評論|评价|标题|標題|正文|句子|问题|描述|标签|標籤|类别|類別|分类|情感|评分|编号|序号)"
 )
 _NUMBER = re.compile(r"[-+−(\[$]*[.,]?\d[\d.,:;/ eE+%)\]-]*")
 _MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "unknown"}
@@ -36,12 +38,12 @@ def filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def known_names(row: Row) -> int:
-    """How many cells of `row` are names that people give to columns."""
-    cells = [cell for cell in row if cell.strip()]
-    if not all(map(_could_be_name, cells)):
-        return sum(1 for cell in cells if _SURE_NAMES.fullmatch(" ".join(_words(cell))) and ":" not in cell)
-    return sum(1 for cell in cells if _is_usual(_words(cell), alone=len(cells) == 1, plain=" " not in cell))
+def known_names(row: Row) -> list[int]:
+    """The positions of the cells that are names which people give to columns."""
+    cells = {position: cell.strip() for position, cell in enumerate(row) if cell.strip()}
+    if all(map(_could_be_name, cells.values())):
+        return [position for position, cell in cells.items() if _is_usual(cell, alone=len(cells) == 1)]
+    return [position for position, cell in cells.items() if _SURE_NAMES.fullmatch(cell.lower())]
 
 
 def find_header(rows: Sequence[Row]) -> int | None:
@@ -52,9 +54,11 @@ def find_header(rows: Sequence[Row]) -> int | None:
     top = range(min(len(rows), MAX_TITLE_ROWS + 1))
     # A lone cell above wider rows is a title, unless it is the `,text` that pandas writes.
     wide = [at for at in top if filled(rows[at]) >= min(width, 2) or (at == 0 and not rows[0][0].strip())]
-    named = [at for at in wide if _is_named(rows, at)]
+    names = {at: _count_names(rows[at], rows) for at in wide}
+    # Rows as wide as the header above it may be data, so it then takes more to call them a title.
+    named = [at for at in wide if names[at] > any(filled(row) >= filled(rows[at]) for row in rows[:at])]
     if named:
-        return max(named, key=lambda at: (filled(rows[at]) >= width, known_names(rows[at])))
+        return max(named, key=lambda at: (filled(rows[at]) >= width, names[at]))
     if width < 2:
         return None
     full = [at for at in top if filled(rows[at]) >= width]
@@ -72,25 +76,27 @@ def _could_be_name(cell: str) -> bool:
     return short and not is_number(name) and not re.search(r"[,!?，。！？]|[:：]$|\w{5}\.$", name)
 
 
-def _is_usual(words: list[str], *, alone: bool, plain: bool) -> bool:
+def _is_usual(cell: str, *, alone: bool) -> bool:
+    words = _words(cell)
     usual = [bool(_USUAL_WORDS.fullmatch(word.rstrip("0123456789"))) for word in words]
     if _SURE_NAMES.fullmatch(" ".join(words)) or _USUAL_CHINESE.fullmatch("".join(words)):
         return True
     # "Review Text" and "customer_review" are names, but "great review" is a text.
-    return any(usual) and (all(usual) or plain or (not alone and words[-1] in ("text", "label", "id")))
-
-
-def _is_named(rows: Sequence[Row], at: int) -> bool:
-    row = rows[at]
-    names = known_names(row)
-    under_a_title = all(filled(above) < filled(row) for above in rows[:at])
-    if names < (1 if under_a_title else 2):
-        return False
-    # A class such as "question" comes again in its column. So does the header of joined files, but whole.
-    others = [other for other in rows[at + 1 :] if other != row]
-    return names > 1 or not any(
-        known_names([cell]) and cell.strip() in _column(others, position) for position, cell in enumerate(row)
+    return any(usual) and (
+        all(usual) or " " not in cell or (not alone and words[-1] in ("text", "label", "id"))
     )
+
+
+def _count_names(row: Row, rows: Sequence[Row]) -> int:
+    """Counts known names, less those that come again in their column, as the class "question" does."""
+    names = known_names(row)
+    others = [other for other in rows if other != row] if names else []  # Joined files repeat the header.
+    return sum(_shape(row[at].strip()) not in map(_shape, _column(others, at)) for at in names)
+
+
+def _shape(cell: str) -> str:
+    """The same for "class 1" and "class 2"."""
+    return re.sub(r"\d+$", "0", cell[:100])
 
 
 def _column(rows: Sequence[Row], position: int) -> list[str]:
@@ -112,9 +118,17 @@ def _stands_out(row: Row, below: Sequence[Row]) -> bool:
         if sum(map(is_number, values)) >= 0.9 * len(values):
             word_over_numbers |= cell.lower() not in _MISSING
         elif len(counts) <= len(values) / 2:
-            new_among_classes |= cell.lower() not in map(str.lower, counts)
+            new_among_classes |= _is_no_class(cell, counts)
         else:
-            name_over_texts |= _could_be_name(cell) and len(cell) < min(
-                median(map(len, values)) / 2, *map(len, values)
-            )
+            lengths = sorted(map(len, values))
+            short = len(cell) < min(median(lengths) / 2, lengths[len(lengths) // 10])
+            name_over_texts |= short and _could_be_name(cell)
     return word_over_numbers or (new_among_classes and name_over_texts)
+
+
+def _is_no_class(cell: str, classes: Counter[str]) -> bool:
+    """Any class can be rare, so it takes another way of writing or many rows with no rare class."""
+    if cell.lower() in map(str.lower, classes):
+        return False
+    other_case = all(name[0].isupper() != cell[0].isupper() for name in classes)
+    return other_case or min(classes.values()) >= 10

@@ -76,10 +76,14 @@ class _Reader:
         path = Path(source).expanduser()
         if source == "" or not path.exists():
             if not _is_hub_id(source):
-                raise _no_such_file(path)
+                hint = _near_path(path) or " Check the path."
+                raise UserError(f"There is no such file or folder: {source}.{hint}")
             from bertcls.hub.datasets import load_hub_dataset
 
-            return self._in_datasets(str(source), load_hub_dataset(str(source), self.cache_dir))
+            try:
+                return self._in_datasets(str(source), load_hub_dataset(str(source), self.cache_dir))
+            except UserError as error:  # It may be a mistyped folder after all.
+                raise UserError(f"{error}{_near_path(path)}") from None
         if path.is_file():
             return {"train": partial(self._read, [path])}
         if not path.is_dir():
@@ -139,12 +143,11 @@ def _is_hub_id(source: Any) -> bool:
     return Path(source).suffix.lower() not in _FILE_SUFFIXES
 
 
-def _no_such_file(path: Path) -> UserError:
+def _near_path(path: Path) -> str:
     missing = next((part for part in (*reversed(path.parents), path) if not part.exists()), path)
     folder = missing.parent
     names = [entry.name for entry in folder.iterdir()] if folder.is_dir() else []
-    hint = did_you_mean(missing.name, names, prefix="" if folder == Path() else f"{folder}/")
-    return UserError(f"There is no such file or folder: {path}.{hint or ' Check the path.'}")
+    return did_you_mean(missing.name, names, prefix="" if folder == Path() else f"{folder}/")
 
 
 def _unreadable(source: Any, error: OSError) -> UserError:
