@@ -4,22 +4,26 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import csr_matrix, hstack
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, normalize
 from sklearn.svm import LinearSVC
 
 from bertcls.data.examples import Split
 from bertcls.data.language import Language
 from bertcls.data.profiles import UNSPACED
+from bertcls.data.splits import sample
+from bertcls.log import log
 
-MAX_WEIGHTS = 50_000_000
+MAX_ROWS = 200_000
+MAX_SVM_WORK = 10_000_000
+"""Rows times classes. The SVM passes over every row for each class, at about a microsecond a time."""
+MAX_SVM_WEIGHTS = 50_000_000
 """Classes times features: 400 MB. Past it, the rarest n-grams are left out."""
-
-PREDICT_ROWS = 10_000
+PREDICT_ROWS = 2_000
 
 
 def baseline_predictions(train: Split, test: Split, language: Language) -> dict[str, np.ndarray]:
@@ -30,33 +34,50 @@ def baseline_predictions(train: Split, test: Split, language: Language) -> dict[
 
 
 def _tfidf(train: Split, test: Split, language: Language) -> np.ndarray:
-    blocks = []
-    if any(train.texts):
-        vectorizer = _vectorizer(language, len(train.label_names))
-        blocks.append((vectorizer.fit_transform(train.texts), vectorizer.transform(test.texts)))
-    if train.numbers is not None:
-        # A text's vector has length 1. Numbers on a larger scale, or outliers, would slow the solver down.
-        shrink = FunctionTransformer(lambda scaled: scaled.clip(-5, 5) / 4)
-        scaler = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), shrink)
-        blocks.append((scaler.fit_transform(train.numbers), scaler.transform(test.numbers)))
-    known, new = (
-        sparse.hstack(list(map(sparse.csr_matrix, side)), "csr") for side in zip(*blocks, strict=True)
-    )
+    if len(train) > MAX_ROWS:
+        log.info(f"The TF-IDF baseline learns from {MAX_ROWS:,} of the {len(train):,} training rows.")
+        train = train.where(sample(train.labels, MAX_ROWS, np.random.default_rng(0)))
+    classes = np.unique(train.labels)
+    if len(train) * len(classes) <= MAX_SVM_WORK:
+        known, new = _features(train, test, language, MAX_SVM_WEIGHTS // len(classes))
+        svm = _svm(known, train.labels)
+        return np.concatenate([svm.predict(rows) for rows in _in_parts(new)])
 
+    log.info(f"With {len(classes):,} classes, the TF-IDF baseline uses class means, weaker than an SVM.")
+    known, new = _features(train, test, language, None)
+    members = csr_matrix((np.ones(len(train)), (train.labels, np.arange(len(train)))))[classes]
+    means = normalize(members @ known).T.tocsr()
+    return classes[np.concatenate([(rows @ means).toarray().argmax(axis=1) for rows in _in_parts(new)])]
+
+
+def _in_parts(rows: csr_matrix) -> list[csr_matrix]:
+    """Scores are (rows, classes) and dense, so they are made a part at a time."""
+    return [rows[start : start + PREDICT_ROWS] for start in range(0, rows.shape[0], PREDICT_ROWS)]
+
+
+def _svm(features: csr_matrix, labels: np.ndarray) -> LinearSVC:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        model = LinearSVC(dual=True, tol=0.1, max_iter=100, random_state=0).fit(known, train.labels)
-    starts = range(0, len(test), PREDICT_ROWS)
-    return np.concatenate([model.predict(new[start : start + PREDICT_ROWS]) for start in starts])
+        # 0.1 is liblinear's own tolerance for this solver.
+        return LinearSVC(dual=True, tol=0.1, max_iter=100, random_state=0).fit(features, labels)
 
 
-def _vectorizer(language: Language, classes: int) -> TfidfVectorizer:
-    """Pairs of words, or of characters where a script has no spaces. Emoji and "?" count as words."""
-    unspaced = UNSPACED.pattern[1:-1]
-    tokens: dict[str, Any] = {"token_pattern": rf"[^\W{unspaced}]+|\S"}
-    if language == "zh":
-        tokens = {"analyzer": "char"}
-    return TfidfVectorizer(
-        ngram_range=(1, 2), sublinear_tf=True, max_features=MAX_WEIGHTS // classes, **tokens
-    )
+def _features(
+    train: Split, test: Split, language: Language, most: int | None
+) -> tuple[csr_matrix, csr_matrix]:
+    """Words and pairs of words, or characters where a script has no spaces. Emoji and "?" count as words."""
+    known, new = [], []
+    if any(train.texts):
+        word = rf"[^\W{UNSPACED.pattern[1:-1]}]+|\S"
+        tokens: dict[str, Any] = {"analyzer": "char"} if language == "zh" else {"token_pattern": word}
+        vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, max_features=most, **tokens)
+        known.append(vectorizer.fit_transform(train.texts))
+        new.append(vectorizer.transform(test.texts))
+    if train.numbers is not None:
+        # A text's vector has length 1. Numbers on a larger scale, or outliers, would drown it.
+        shrink = FunctionTransformer(lambda scaled: csr_matrix(scaled.clip(-5, 5) / 4))
+        scaler = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), shrink)
+        known.append(scaler.fit_transform(train.numbers))
+        new.append(scaler.transform(test.numbers))
+    return hstack(known, "csr"), hstack(new, "csr")

@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from bertcls.data import baselines
 from bertcls.data.baselines import baseline_predictions
 from bertcls.data.examples import Split
 
@@ -24,6 +25,16 @@ def split(texts, labels, numbers=None):
 def test_tfidf_learns_what_the_majority_cannot(language, train, test):
     found = baseline_predictions(split(train * 5, [0, 2, 2] * 5), split(test, [0, 2]), language)
     assert {name: ids.tolist() for name, ids in found.items()} == {"majority": [2, 2], "tfidf": [0, 2]}
+
+
+@pytest.mark.parametrize(
+    ("limit", "note"), [("MAX_ROWS", "from 6 of the 15"), ("MAX_SVM_WORK", "class means")]
+)
+def test_a_shortcut_for_large_data_is_announced(monkeypatch, capsys, limit, note):
+    monkeypatch.setattr(baselines, limit, 6)
+    train = split(["a fine film", "a dull film", "so dull"] * 5, [0, 2, 2] * 5)
+    assert baseline_predictions(train, split(["fine", "dull"], [0, 2]), "en")["tfidf"].tolist() == [0, 2]
+    assert note in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("text", ["the same words", ""])
