@@ -128,13 +128,17 @@ class _Chooser:
             names.append(name)
         return tuple(names)
 
-    def infer_text(self, taken: tuple[str, ...], at_most: int = 2) -> tuple[str, ...]:
+    def infer_text(self, taken: tuple[str, ...], trained_on: Columns | None = None) -> tuple[str, ...]:
         found = text_candidates(self._others(taken), self.table.has_header)
-        if len(found) == 1 and len(found[0]) <= at_most:
+        if len(found) == 1 and (trained_on is None or len(found[0]) <= len(trained_on.text)):
             return found[0]
         names = [name for candidate in found for name in candidate]
         fix = f"Set {_example('--text_column', names)}; several columns are joined."
-        if self.labelled and not taken and len(label_candidates(self._others(tuple(names)))) != 1:
+        if trained_on:
+            fix = (
+                f"Lay the file out as in training, which read the {trained_on}. To predict or evaluate: {fix}"
+            )
+        elif self.labelled and not taken and len(label_candidates(self._others(tuple(names)))) != 1:
             fix += " Set --label_column to the column to predict."
         raise self._unclear("text", names, fix)
 
@@ -159,6 +163,12 @@ class _Chooser:
         wanted = trained_on.numeric
         found = given or tuple(filter(None, (self._as_trained(name, trained_on) for name in wanted)))
         if len(found) == len(wanted):
+            label_at = _position(trained_on.label or "")
+            if not given and label_at and any(label_at < (_position(name) or 0) for name in wanted):
+                log.warning(
+                    f"Reading numbers by position, from {', '.join(found)}. That is right only if "
+                    f"{self.table.name} has a column in place of the label, at position {label_at}."
+                )
             return found
         if given:
             raise UserError(
@@ -179,26 +189,27 @@ class _Chooser:
         if len(self.table.columns) == 1 and not taken:
             text = tuple(self.table.columns)
         else:
-            text = self.infer_text(taken, at_most=len(trained_on.text))
+            text = self.infer_text(taken, trained_on)
         if set(text) <= set(present):
             lacking = [name for name, match in zip(trained_on.text, found, strict=True) if match is None]
             log.warning(f"{self.table.name} lacks {lacking}, which was part of the text in training.")
         return text
 
     def label_as_trained(self, trained_on: Columns, taken: tuple[str, ...]) -> tuple[str, ...]:
-        trained = trained_on.label
-        named = trained is not None and _position(trained) is None
-        name = None if trained is None else self._as_trained(trained, trained_on)
-        if name is not None and name not in taken:
-            profile = None if named else self.profiles[name]
-            if profile is None or profile.repeats or (profile.rows < 20 and not profile.like_text):
-                return (name,)
+        trained = trained_on.label or ""
+        by_position = _position(trained) is not None
+        name = self._as_trained(trained, trained_on)
+        if name and name not in taken and not (by_position and self.profiles[name].all_distinct):
+            return (name,)
         others = self._others(taken)
-        found = label_candidates(others, by_name_only=named and self.table.has_header)
-        if not found and not self.table.has_header and len(others) == 1 and others[0].rows < 20:
-            found = [others[0].name]  # Too few rows for a class to recur.
+        if self.table.has_header and not by_position:
+            found = label_candidates(others, by_name_only=True)
+        else:  # A few test rows may hardly repeat a class, so a lone column need not look like a label.
+            found = label_candidates(others) or [
+                p.name for p in others if len(others) == 1 and not p.all_distinct
+            ]
         if len(found) > 1:
-            raise self._unclear("label", found, "Give it the name that it has in the training data.")
+            raise self._unclear("label", found, "Name that column 'label', in a header row.")
         return tuple(found)
 
     def _unclear(self, role: str, candidates: Sequence[str], fix: str) -> UserError:

@@ -9,7 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from bertcls.data.columns import Columns, choose_columns
-from bertcls.data.examples import Split, count_rows, held_out_split, label_cells, read_labelled, to_split
+from bertcls.data.examples import (
+    Split,
+    count_rows,
+    held_out_split,
+    label_cells,
+    read_labelled,
+    read_rows,
+    to_split,
+)
 from bertcls.data.labels import NO_LABEL, Labels, listing, warn_of_other_tasks
 from bertcls.data.sources import open_splits, open_table
 from bertcls.data.splits import count_repeats, hold_out, sample, text_groups
@@ -108,14 +116,6 @@ def _open_tables(settings: Settings) -> dict[str, Table]:
         if file is not None:
             tables[name] = open_table(file, encoding=encoding, cache_dir=cache_dir, prefer=name)
     return tables
-
-
-def read_rows(table: Table) -> pa.Table:
-    """All rows, with the reader's notes on them announced."""
-    rows = table.read()
-    for note in table.notes:
-        log.info(f"{table.name}: {note}")
-    return rows
 
 
 def _read_training(table: Table, settings: Settings, counts: dict[str, int]) -> tuple[Split, Columns, Labels]:

@@ -18,7 +18,7 @@ from bertcls.log import log
 class Split:
     """Rows in the order of their file."""
 
-    texts: list[str]
+    texts: list[str] = field(repr=False)
     labels: np.ndarray
     """(rows,) int64 indexes into `label_names`; -1 for a row that is predicted but not scored."""
     numbers: np.ndarray | None
@@ -72,6 +72,14 @@ def numbers_of(rows: pa.Table | pa.RecordBatch, columns: Columns) -> np.ndarray 
     return np.column_stack([parse_numbers(rows[name], name) for name in columns.numeric])
 
 
+def read_rows(table: Table) -> pa.Table:
+    """All rows, with the reader's notes on them announced."""
+    rows = table.read()
+    for note in table.notes:
+        log.info(f"{table.name}: {note}")
+    return rows
+
+
 def label_cells(table: Table, rows: pa.Table, columns: Columns) -> LabelCells:
     """A table without a label column reads as one whose labels are all blank."""
     if columns.label is None:
@@ -98,7 +106,7 @@ def held_out_split(table: Table, rows: pa.Table, columns: Columns, labels: Label
 
 def read_labelled(table: Table, columns: Columns, labels: Labels, rows: pa.Table | None = None) -> Split:
     """The rows to score a model on: all that have a text. Whatever cannot be scored is announced."""
-    everything = held_out_split(table, table.read() if rows is None else rows, columns, labels)
+    everything = held_out_split(table, read_rows(table) if rows is None else rows, columns, labels)
     split = everything.where(everything.has_input())
     if not len(split):
         raise UserError(f"{table.name} has no row with a text ({columns}). Check the file and --text_column.")
@@ -113,8 +121,8 @@ def read_labelled(table: Table, columns: Columns, labels: Labels, rows: pa.Table
         log.warning(
             f"{table.name}: {count_rows(unlabelled)} without a label will be predicted, but not scored."
         )
-    if unknown := list(split.class_counts().items())[len(labels.names) :]:
-        shown = listing(f"{name!r} ({count_rows(count)})" for name, count in unknown)
+    unknown = list(split.class_counts().items())[len(labels.names) :]
+    if shown := listing(f"{name!r} ({count_rows(count)})" for name, count in unknown if count):
         log.warning(f"{table.name} has classes that training lacks; their rows count as errors: {shown}.")
     return split
 

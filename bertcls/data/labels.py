@@ -1,6 +1,7 @@
 """From the cells of a label column to class ids. All label parsing is here."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,8 +16,8 @@ from bertcls.log import log
 MAX_CLASSES = 10_000
 NO_LABEL = -1
 
-_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:\.0+)?")
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
+_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 
 
 def _spelling(value: str) -> str:
@@ -28,7 +29,10 @@ def _spelling(value: str) -> str:
 
 def _key(value: str) -> str:
     """Values with one key are one class."""
-    return " ".join(_spelling(value).casefold().split())
+    value = _spelling(value)
+    if _NUMBER.fullmatch(value):
+        return "0" if value == "-0" else value.removeprefix("+")
+    return " ".join(unicodedata.normalize("NFC", value).casefold().split())
 
 
 def _natural(name: str) -> tuple:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -57,7 +58,7 @@ class Profile:
     @classmethod
     def of(cls, name: str, cells: pa.Array | pa.ChunkedArray) -> "Profile":
         counts = Counter(filter(None, map(str.strip, as_text(cells).to_pylist())))
-        some = [value[:1000] for value, _ in zip(counts, range(500), strict=False)]
+        some = [value[:1000] for value in islice(counts, 200)]
         words = sum(map(_count_words, some)) / max(len(some), 1)
         fractions = any(map(_FRACTION.fullmatch, some))
         return cls(name, len(cells), counts.total(), len(counts), words, fractions, tuple(some[:3]))
@@ -72,6 +73,10 @@ class Profile:
         return self.distinct <= self.filled / 2 or self.distinct < self.filled < 20
 
     @property
+    def all_distinct(self) -> bool:
+        return self.distinct == self.filled >= 20
+
+    @property
     def like_text(self) -> bool:
         return not self.nearly_empty and self.words >= (3 if self.repeats else 1.5)
 
@@ -82,6 +87,8 @@ class Profile:
 
 
 def _count_words(cell: str) -> float:
+    if sum(map(str.isdigit, cell)) > 0.4 * len(cell.replace(" ", "")):
+        return 0  # A date, an amount or a code.
     spaced, unspaced = UNSPACED.subn(" ", cell)
     return unspaced / 2 + sum(1 for word in spaced.split() if _WORD.search(word))
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from bertcls.data.columns import choose_columns
-from bertcls.data.corpus import read_rows
-from bertcls.data.examples import label_cells, to_split
+from bertcls.data.examples import label_cells, read_rows, to_split
 from bertcls.data.labels import NO_LABEL, Labels, warn_of_other_tasks
 from bertcls.data.sources import open_splits
 from bertcls.data.splits import count_repeats, text_groups
@@ -61,7 +60,12 @@ def inspect(
         log.info(f"Wrote the table to {output}.")
 
     columns = choose_columns(
-        table, text_column=text_column, label_column=label_column, numeric_columns=numeric_columns, rows=rows
+        table,
+        text_column=text_column,
+        label_column=label_column,
+        numeric_columns=numeric_columns,
+        labelled=len(table.columns) > 1 or label_column is not None,
+        rows=rows,
     )
     cells = label_cells(table, rows, columns)
     split = to_split(rows, columns, Labels.found_in(cells), cells)

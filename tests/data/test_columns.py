@@ -21,6 +21,7 @@ CELLS = {
     "id": lambda i: 1000 + i,
     "price": lambda i: i + 0.5,
     "date": lambda i: f"2024-03-01 10:{i:02}",
+    "stamp": lambda i: f"Mon Apr 06 22:19:{i:02} PDT 2009",
     "rare": lambda i: "someone left a long note here" if i == 3 else "",
     "constant": lambda i: "web",
 }
@@ -56,6 +57,7 @@ def table(tmp_path):
         ("name=word, kind=class", ["name"], "kind"),
         ("stars, title, body", ["column_2", "column_3"], "column_1"),
         ("body, stars, word", ["column_1"], "column_2"),
+        ("class, id, stamp, constant, word, body", ["column_6"], "column_1"),
         ("stars, chinese", ["column_2"], "column_1"),
     ],
 )
@@ -134,6 +136,19 @@ def test_a_second_table_is_matched_to_the_first(table, trained_on, layout, text,
 def test_a_missing_part_of_the_text_is_announced(table, capsys):
     assert choose_columns(table("id=id, Story=body"), trained_on=NAMED, labelled=False).text == ("Story",)
     assert "lacks ['Title']" in capsys.readouterr().err
+
+
+def test_numbers_whose_position_depends_on_the_label_get_a_warning(table, capsys):
+    trained_on = Columns(("column_1",), "column_2", ("column_3",))
+    assert choose_columns(table("body, id, price"), trained_on=trained_on, labelled=False).numeric == (
+        "column_3",
+    )
+    assert "in place of the label, at position 2" in capsys.readouterr().err
+
+
+def test_an_unclear_second_table_is_told_what_training_read(table):
+    with pytest.raises(UserError, match=r"text from 'Title' \+ 'Story'.*--text_column"):
+        choose_columns(table("one=body, two=other body"), trained_on=NAMED)
 
 
 def test_missing_numeric_columns_are_named(table):

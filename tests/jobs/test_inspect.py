@@ -34,6 +34,12 @@ def test_a_folder_is_described_by_its_training_rows(path):
     }
 
 
+def test_texts_alone_can_be_inspected(path):
+    path.write_text("text\nthe first one\nthe second one\n")
+    found = inspect(path)
+    assert (found.rows, found.label_column, found.labels) == (2, None, {})
+
+
 def test_a_label_that_shows_late_in_a_sorted_file_is_found(tmp_path):
     rows = "".join(f"some words about {i},{'ab'[i >= 29_000]},web\n" for i in range(30_000))
     (tmp_path / "sorted.csv").write_text("said,mood,via\n" + rows)
