@@ -11,7 +11,8 @@ Row = list[str]
 MAX_TITLE_ROWS = 20
 
 _SURE_NAMES = re.compile(
-    r"(texts?|labels?|sentences?|class|category|sentiment|target|prediction|column|unnamed)([ _]?\d+|[ _][ab])?"
+    r"(texts?|labels?|sentences?|class|category|sentiment|target|prediction|column|unnamed)"
+    r"([ _]?\d+|[ _][ab])?"
     r"|文本|标签|標籤|类别|類別"
 )
 # These can be a class or a short text as well, so they count only in a row that is all names.
@@ -130,5 +131,5 @@ def _is_no_class(cell: str, classes: Counter[str]) -> bool:
     """Any class can be rare, so it takes another way of writing or many rows with no rare class."""
     if cell.lower() in map(str.lower, classes):
         return False
-    other_case = all(name[0].isupper() != cell[0].isupper() for name in classes)
-    return other_case or min(classes.values()) >= 10
+    same_case = sum(count for name, count in classes.items() if name[0].isupper() == cell[0].isupper())
+    return same_case <= classes.total() / 10 or min(classes.values()) >= 10
