@@ -7,6 +7,7 @@ from bertcls.errors import UserError
 from bertcls.settings import Settings
 
 if TYPE_CHECKING:
+    from bertcls.jobs.classifier import Classifier
     from bertcls.jobs.evaluate import evaluate
     from bertcls.jobs.inspect import inspect
     from bertcls.jobs.predict import predict, predict_file
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from bertcls.jobs.train import train
 
 __all__ = [
+    "Classifier",
     "Settings",
     "UserError",
     "evaluate",
@@ -30,5 +32,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'bertcls' has no attribute {name!r}")
-    job = name.partition("_")[0]
+    job = name.lower().partition("_")[0]
     return getattr(import_module(f"bertcls.jobs.{job}"), name)

@@ -1,9 +1,13 @@
-"""Writing that a crash or a full disk cannot leave half done."""
+"""Small file operations that several layers share."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from bertcls.errors import UserError
 
 
 @contextmanager
@@ -15,3 +19,11 @@ def replacing(target: Path) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """A model folder's `config.json`, without the wait for transformers."""
+    try:
+        return json.loads((folder / "config.json").read_bytes())
+    except (OSError, ValueError) as error:
+        raise UserError(f"The config.json in {folder} cannot be read: {error}") from None

@@ -64,7 +64,7 @@ class Settings:
     public: bool = _flag(False, "let everyone see it")
     hub_token: str | None = field(default=None, repr=False, metadata={"help": "default: your Hub login"})
 
-    label_names: Mapping[str, str] = field(default_factory=dict)
+    class_names: Mapping[str, str] = field(default_factory=dict)
     """The name of each label value, in the order of the model's outputs."""
 
     data_dir_settings: Mapping[str, Any] = field(default_factory=dict)
@@ -81,6 +81,8 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not holds(value):
                 raise UserError(f"--{name} must be {wanted}, but is {value!r}.")
+        if self.push_to_hub and not self.hub_model_id:
+            raise UserError("--push_to_hub needs the model's name. Add --hub_model_id NAME.")
         if ours := sorted(self.training.keys() & {entry.name for entry in fields(self)}):
             raise UserError(f"`{ours[0]}` is a field of Settings itself. Move it out of `training`.")
 

@@ -63,9 +63,7 @@ def _svm(features: csr_matrix, labels: np.ndarray) -> LinearSVC:
         return LinearSVC(dual=True, tol=0.1, max_iter=100, random_state=0).fit(features, labels)
 
 
-def _features(
-    train: Split, test: Split, language: Language, most: int | None
-) -> tuple[csr_matrix, csr_matrix]:
+def _features(train: Split, test: Split, language: Language, most: int | None) -> tuple[csr_matrix, csr_matrix]:
     """Words and pairs of words, or characters where a script has no spaces. Emoji and "?" count as words."""
     known, new = [], []
     if any(train.texts):

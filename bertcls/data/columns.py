@@ -135,9 +135,7 @@ class _Chooser:
         names = [name for candidate in found for name in candidate]
         fix = f"Set {_example('--text_column', names)}; several columns are joined."
         if trained_on:
-            fix = (
-                f"Lay the file out as in training, which read the {trained_on}. To predict or evaluate: {fix}"
-            )
+            fix = f"Lay the file out as in training, which read the {trained_on}. To predict or evaluate: {fix}"
         elif self.labelled and not taken and len(label_candidates(self._others(tuple(names)))) != 1:
             fix += " Set --label_column to the column to predict."
         raise self._unclear("text", names, fix)
@@ -205,9 +203,7 @@ class _Chooser:
         if self.table.has_header and not by_position:
             found = label_candidates(others, by_name_only=True)
         else:  # A few test rows may hardly repeat a class, so a lone column need not look like a label.
-            found = label_candidates(others) or [
-                p.name for p in others if len(others) == 1 and not p.all_distinct
-            ]
+            found = label_candidates(others) or [p.name for p in others if len(others) == 1 and not p.all_distinct]
         if len(found) > 1:
             raise self._unclear("label", found, "Name that column 'label', in a header row.")
         return tuple(found)

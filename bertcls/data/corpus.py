@@ -69,9 +69,7 @@ def prepare(settings: Settings) -> Corpus:
         counts["test_blank_texts"] = len(rows) - len(test)
     else:
         train, test = _carve(train, round(TEST_SHARE * len(train)), test_rng)
-        log.info(
-            f"No test rows were given: holding out {count_rows(len(test))}, with equal texts on one side."
-        )
+        log.info(f"No test rows were given: holding out {count_rows(len(test))}, with equal texts on one side.")
     test, counts["test_left_out"] = _sample(test, settings.max_test_samples, test_rng, "test")
 
     classes = len(np.unique(train.labels))
@@ -102,9 +100,7 @@ def prepare(settings: Settings) -> Corpus:
     for name, split in (("validation", validation), ("test", test)):
         if not split:
             log.warning(f"There are too few different texts to hold out {name} rows.")
-    return Corpus(
-        train, validation, test, columns, labels, seen, counts, _fingerprint(train, validation, test)
-    )
+    return Corpus(train, validation, test, columns, labels, seen, counts, _fingerprint(train, validation, test))
 
 
 def _open_tables(settings: Settings) -> dict[str, Table]:
@@ -129,7 +125,7 @@ def _read_training(table: Table, settings: Settings, counts: dict[str, int]) -> 
     )
     log.info(f"{table.name}: {count_rows(len(rows))}; {columns}.")
     cells = label_cells(table, rows, columns)
-    labels = Labels.found_in(cells, settings.label_names)
+    labels = Labels.found_in(cells, settings.class_names)
     train = _without_blanks(to_split(rows, columns, labels, cells), table.name, counts)
 
     present = [name for name, count in train.class_counts().items() if count]
@@ -171,9 +167,7 @@ def _read_like(table: Table, training: Table, columns: Columns) -> tuple[pa.Tabl
     wanted = columns
     if not table.has_header and len(table.columns) == len(training.columns):
         name = dict(zip(training.columns, table.columns, strict=True)).__getitem__
-        wanted = Columns(
-            tuple(map(name, columns.text)), name(columns.label or ""), tuple(map(name, columns.numeric))
-        )
+        wanted = Columns(tuple(map(name, columns.text)), name(columns.label or ""), tuple(map(name, columns.numeric)))
     found = choose_columns(table, trained_on=wanted, rows=rows)
     if table.has_header and found.label != columns.label and found.label in training.columns:
         found = replace(found, label=None)  # Training has this column too, and there it is not the label.
@@ -207,9 +201,7 @@ def _carve(split: Split, size: int, rng: np.random.Generator) -> tuple[Split, Sp
     return split.where(~held), split.where(held)
 
 
-def _sample(
-    split: Split, size: int | Literal["all"], rng: np.random.Generator, name: str
-) -> tuple[Split, int]:
+def _sample(split: Split, size: int | Literal["all"], rng: np.random.Generator, name: str) -> tuple[Split, int]:
     if size == "all" or size >= len(split):
         return split, 0
     log.info(f"Using a stratified sample of {size:,} of the {len(split):,} {name} rows.")

@@ -44,9 +44,7 @@ class Split:
         )
 
     def has_input(self) -> np.ndarray:
-        """(rows,) bool: whether there is a text or a number to classify."""
-        has_text = np.fromiter(map(bool, self.texts), bool, len(self))
-        return has_text if self.numbers is None else has_text | ~np.isnan(self.numbers).all(axis=1)
+        return has_input(self.texts, self.numbers)
 
     def class_counts(self) -> dict[str, int]:
         """Rows of each class, in the order of `label_names`."""
@@ -54,14 +52,18 @@ class Split:
         return dict(zip(self.label_names, counts.tolist(), strict=True))
 
 
+def has_input(texts: list[str], numbers: np.ndarray | None) -> np.ndarray:
+    """(rows,) bool: whether there is a text or a number to classify."""
+    has_text = np.fromiter(map(bool, texts), bool, len(texts))
+    return has_text if numbers is None else has_text | ~np.isnan(numbers).all(axis=1)
+
+
 def texts_of(rows: pa.Table | pa.RecordBatch, columns: Columns) -> list[str]:
     """The text columns joined by a space. Cells stay as typed; a row of blank cells gives ""."""
     parts = []
     for name in columns.text:
         chunks = rows[name].chunks if isinstance(rows, pa.Table) else [rows[name]]  # One array holds 2 GB.
-        parts.append(
-            ["" if cell.isspace() else cell for chunk in chunks for cell in as_text(chunk).to_pylist()]
-        )
+        parts.append(["" if cell.isspace() else cell for chunk in chunks for cell in as_text(chunk).to_pylist()])
     return parts[0] if len(parts) == 1 else [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
 
 
@@ -118,9 +120,7 @@ def read_labelled(table: Table, columns: Columns, labels: Labels, rows: pa.Table
         reason = "it has no label column" if columns.label is None else "its labels are all blank or -1"
         log.warning(f"{table.name} is unlabelled ({reason}): its rows can be predicted, but not scored.")
     elif unlabelled:
-        log.warning(
-            f"{table.name}: {count_rows(unlabelled)} without a label will be predicted, but not scored."
-        )
+        log.warning(f"{table.name}: {count_rows(unlabelled)} without a label will be predicted, but not scored.")
     unknown = list(split.class_counts().items())[len(labels.names) :]
     if shown := listing(f"{name!r} ({count_rows(count)})" for name, count in unknown if count):
         log.warning(f"{table.name} has classes that training lacks; their rows count as errors: {shown}.")

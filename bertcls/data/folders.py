@@ -74,9 +74,7 @@ def read_class_folders(folder: Path, encoding: str | None) -> Table:
         if codec != "utf-8" and not encoding
     ]
     if skipped:
-        notes.append(
-            f"Skipped {counted(len(skipped), 'file')} besides the classes' texts: {_listed(skipped)}."
-        )
+        notes.append(f"Skipped {counted(len(skipped), 'file')} besides the classes' texts: {_listed(skipped)}.")
     return spool.table(["text", "label", "file"], notes)
 
 

@@ -34,9 +34,7 @@ def read_grid(
         sample = sample[at + 1 :]
 
     width, used = _widths(header, sample)
-    one_column = (
-        len({p for row in [header or [], *sample] for p, cell in enumerate(row) if cell.strip()}) == 1
-    )
+    one_column = len({p for row in [header or [], *sample] for p, cell in enumerate(row) if cell.strip()}) == 1
     body: Iterable[Row] = chain(head[start:], rows)
     if keep_blanks := keep_blank_lines and one_column:
         body = _without_last_blank_lines(body)

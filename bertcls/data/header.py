@@ -83,9 +83,7 @@ def _is_usual(cell: str, *, alone: bool) -> bool:
     if _SURE_NAMES.fullmatch(" ".join(words)) or _USUAL_CHINESE.fullmatch("".join(words)):
         return True
     # "Review Text" and "customer_review" are names, but "great review" is a text.
-    return any(usual) and (
-        all(usual) or " " not in cell or (not alone and words[-1] in ("text", "label", "id"))
-    )
+    return any(usual) and (all(usual) or " " not in cell or (not alone and words[-1] in ("text", "label", "id")))
 
 
 def _count_names(row: Row, rows: Sequence[Row]) -> int:

@@ -92,7 +92,7 @@ class Labels:
     aliases: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def found_in(cls, cells: LabelCells, label_names: Mapping[str, str] | None = None) -> "Labels":
+    def found_in(cls, cells: LabelCells, class_names: Mapping[str, str] | None = None) -> "Labels":
         """The classes of a training column. With names given, a value outside them is an error."""
         classes = cells.spellings()
         _refuse_too_many(classes, cells.where)
@@ -100,7 +100,7 @@ class Labels:
             shown = listing((" = ".join(map(repr, spellings)) for spellings in merged), most=4)
             log.warning(f"Labels that differ only in case, spaces or number format are one class: {shown}.")
 
-        aliases = {str(value): str(name) for value, name in (label_names or cells.class_names).items()}
+        aliases = {str(value): str(name) for value, name in (class_names or cells.class_names).items()}
         if not aliases:
             names = (_spelling(spellings.most_common(1)[0][0]) for spellings in classes.values())
             return cls(sorted(names, key=_natural))
@@ -110,7 +110,7 @@ class Labels:
             raise UserError(
                 f"The labels should be {listing(f'{value} ({name})' for value, name in aliases.items())}, "
                 f"but {cells.where} also has {listing(outside)}. "
-                "Correct these values, or give label_names that cover them."
+                "Correct these values, or give class_names that cover them."
             )
         return labels
 
@@ -188,6 +188,4 @@ def warn_of_other_tasks(names: Sequence[str]) -> None:
             "Each row gets one class, so every combination counts as a class of its own."
         )
     elif len(names) > 20 and all(map(_NUMBER.fullmatch, names)) and any("." in name for name in names):
-        log.warning(
-            f"The labels look like measurements. Each of the {len(names):,} values counts as a class."
-        )
+        log.warning(f"The labels look like measurements. Each of the {len(names):,} values counts as a class.")

@@ -10,9 +10,7 @@ import pyarrow.compute as pc
 from bertcls.data.table import as_text, excerpt
 from bertcls.errors import UserError
 
-_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(
-    ["", "na", "n/a", "#n/a", "nan", "null", "none"], math.nan
-)
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["", "na", "n/a", "#n/a", "nan", "null", "none"], math.nan)
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _COMMA_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
@@ -23,9 +21,7 @@ def parse_numbers(cells: pa.Array | pa.ChunkedArray, column: str) -> np.ndarray:
     """(rows,) float64, NaN where missing. A cell never gets its value from a guess about the others."""
     text = pc.utf8_trim_whitespace(as_text(cells))
     try:
-        numbers = (
-            pc.if_else(pc.equal(text, ""), "nan", text).cast(pa.float64()).to_numpy(zero_copy_only=False)
-        )
+        numbers = pc.if_else(pc.equal(text, ""), "nan", text).cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         distinct = pc.unique(text)
         values = distinct.to_pylist()

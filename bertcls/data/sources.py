@@ -21,9 +21,7 @@ _FILE_SUFFIXES = DATA_SUFFIXES | {".gz", ".zip", ".pkl", ".arrow", ".dat"}
 Openers = dict[str, Callable[[], Table]]
 
 
-def open_splits(
-    source: Any, *, encoding: str | None = None, cache_dir: str | Path | None = None
-) -> dict[str, Table]:
+def open_splits(source: Any, *, encoding: str | None = None, cache_dir: str | Path | None = None) -> dict[str, Table]:
     """The tables of `source` under "train", "validation" and "test". A lone table is "train"."""
     return {split: read() for split, read in _Reader(encoding, cache_dir, False).find(source).items()}
 

@@ -42,9 +42,7 @@ def hold_out(labels: np.ndarray, groups: np.ndarray, size: int, rng: np.random.G
 
     scikit-learn's `StratifiedGroupKFold` loops over the groups in Python and refuses tiny classes.
     """
-    _, first_row, groups, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
+    _, first_row, groups, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     group_class = labels[first_row]
     quotas = _share_out(np.bincount(labels), size, rng)[group_class]
 

@@ -38,8 +38,8 @@ def write_table(path: str | Path, batches: Iterable[pa.RecordBatch]) -> int:
     return rows
 
 
-def check_output(path: str | Path) -> Path:
-    """Refuses a path that `write_table` could not write, for callers to ask before they load a model."""
+def check_output(path: str | Path, source: Any = None) -> Path:
+    """Refuses a path that `write_table` could not write, or that is part of the `source` being read."""
     target = Path(path).expanduser()
     if target.is_dir():
         raise UserError(f"The output should be a file, but {target} is a folder. Add a name such as out.csv.")
@@ -50,7 +50,15 @@ def check_output(path: str | Path) -> Path:
         raise UserError(f"There is no folder {target.parent} to write {target.name} in. Create it first.")
     if not os.access(target.parent, os.W_OK):
         raise UserError(f"The folder {target.parent} is not writable. Choose another for {target.name}.")
+    if target.exists() and _is_within(target, source):
+        raise UserError(f"--output {target} would replace the data that is being read. Give a new file name.")
     return target
+
+
+def _is_within(file: Path, source: Any) -> bool:
+    if not isinstance(source, str | Path) or not (read := Path(source).expanduser()).exists():
+        return False
+    return file.samefile(read) or read.resolve() in file.resolve().parents
 
 
 def _write_delimited(path: Path, batches: Batches, separator: str) -> None:

@@ -51,9 +51,7 @@ def _load_cached(repo_id: str, cache: str | None, reason: str) -> "DatasetDict":
     try:
         splits = load_dataset(repo_id, cache_dir=cache)
     except (OSError, ValueError):
-        raise UserError(
-            f"{repo_id} is neither a file nor a data set within reach. {reason} {LOCAL_DATA}"
-        ) from None
+        raise UserError(f"{repo_id} is neither a file nor a data set within reach. {reason} {LOCAL_DATA}") from None
     finally:
         config.HF_HUB_OFFLINE = was_offline
     if not constants.is_offline_mode():

@@ -72,8 +72,7 @@ def _local_folder(folder: Path) -> Path:
     if not folder.is_dir():
         found = "is a file" if folder.exists() else "does not exist"
         raise UserError(
-            f"{folder} {found}. Give a model's folder, or its name on the Hub, such as "
-            "google-bert/bert-base-uncased."
+            f"{folder} {found}. Give a model's folder, or its name on the Hub, such as google-bert/bert-base-uncased."
         )
     if not (folder / CONFIG).is_file():
         raise UserError(f"{folder} holds no {CONFIG}. Give the folder of a saved model or a finished run.")

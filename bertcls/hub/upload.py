@@ -57,9 +57,7 @@ def check_access(repo_id: str, *, public: bool = False, token: str | None = None
     return repo_id
 
 
-def commit(
-    repo_id: str, files: Mapping[str, Path | bytes], *, obsolete: Collection[str], token: str | None
-) -> str:
+def commit(repo_id: str, files: Mapping[str, Path | bytes], *, obsolete: Collection[str], token: str | None) -> str:
     """Adds `files` and removes any of `obsolete` in one commit, and returns the repository's URL."""
     with _writing(repo_id, token, TRANSFER) as api:
         additions = [CommitOperationAdd(name, content) for name, content in files.items()]

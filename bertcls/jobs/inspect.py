@@ -13,7 +13,6 @@ from bertcls.data.labels import NO_LABEL, Labels, warn_of_other_tasks
 from bertcls.data.sources import open_splits
 from bertcls.data.splits import count_repeats, text_groups
 from bertcls.data.writing import check_output, write_table
-from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.settings import Column
 
@@ -51,7 +50,7 @@ def inspect(
 ) -> Inspection:
     """`output` gets the table as it was read. It comes first, as it helps most when columns are unclear."""
     if output is not None:
-        _refuse_to_replace(data, check_output(output))
+        check_output(output, data)
     tables = open_splits(data, encoding=encoding, cache_dir=cache_dir)
     table = tables.get("train") or next(iter(tables.values()))
     rows = read_rows(table)
@@ -85,15 +84,6 @@ def inspect(
         blank_texts=int((lengths == 0).sum()),
         blank_labels=int((split.labels == NO_LABEL).sum()),
         splits={
-            name: len(rows) if other is table else sum(map(len, other.batches()))
-            for name, other in tables.items()
+            name: len(rows) if other is table else sum(map(len, other.batches())) for name, other in tables.items()
         },
     )
-
-
-def _refuse_to_replace(data: Any, output: Path) -> None:
-    if not isinstance(data, str | Path) or not output.exists():
-        return
-    source = Path(data).expanduser()
-    if source.exists() and (output.samefile(source) or source.resolve() in output.resolve().parents):
-        raise UserError(f"--output {output} would replace the data that is being read. Give a new file name.")

@@ -42,9 +42,7 @@ def push(run: str | Path, repo_id: str, *, public: bool = False, token: str | No
     except PushError as error:
         retry = shlex.join(["bertcls", "push", str(folder), repo_id, *(["--public"] if public else [])])
         how = "set HF_TOKEN and run" if token else "run"
-        raise UserError(
-            f"{error}\nThe model is safe in its folder. To try again, {how}:\n  {retry}"
-        ) from None
+        raise UserError(f"{error}\nThe model is safe in its folder. To try again, {how}:\n  {retry}") from None
 
 
 def _check_finished(folder: Path) -> None:

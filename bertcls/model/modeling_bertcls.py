@@ -77,10 +77,8 @@ class BertclsModel(PreTrainedModel):
         # Half precision would round close logits into ties.
         with torch.autocast(attention_mask.device.type, enabled=False):
             states = encoded.last_hidden_state.to(self.classifier.weight.dtype)
-            features = self.dropout(self.pooling(states, attention_mask, encoded.get("pooler_output")))
-            if self.config.numeric_columns or numeric_features is not None:
-                features = torch.cat([features, self.standardise(numeric_features).to(features)], dim=1)
-            logits = self.classifier(features.to(states.dtype))
+            pooled = self.dropout(self.pooling(states, attention_mask, encoded.get("pooler_output")))
+            logits = self.classifier(self.with_numbers(pooled, numeric_features).to(states.dtype))
 
         output = SequenceClassifierOutput(
             loss=None if labels is None else nn.functional.cross_entropy(logits.float(), labels),
@@ -89,6 +87,12 @@ class BertclsModel(PreTrainedModel):
             attentions=encoded.attentions,
         )
         return output.to_tuple() if as_tuple else output
+
+    def with_numbers(self, pooled: Tensor, numbers: Tensor | None) -> Tensor:
+        """The head's input: the pooled text, then any numeric columns."""
+        if numbers is None and not self.config.numeric_columns:
+            return pooled
+        return torch.cat([pooled, self.standardise(numbers).to(pooled)], dim=1)
 
     def standardise(self, numbers: Tensor | None) -> Tensor:
         """Scales (texts, columns) as in training. A missing value becomes the training mean."""

@@ -27,9 +27,7 @@ def test_tfidf_learns_what_the_majority_cannot(language, train, test):
     assert {name: ids.tolist() for name, ids in found.items()} == {"majority": [2, 2], "tfidf": [0, 2]}
 
 
-@pytest.mark.parametrize(
-    ("limit", "note"), [("MAX_ROWS", "from 6 of the 15"), ("MAX_SVM_WORK", "class means")]
-)
+@pytest.mark.parametrize(("limit", "note"), [("MAX_ROWS", "from 6 of the 15"), ("MAX_SVM_WORK", "class means")])
 def test_a_shortcut_for_large_data_is_announced(monkeypatch, capsys, limit, note):
     monkeypatch.setattr(baselines, limit, 6)
     train = split(["a fine film", "a dull film", "so dull"] * 5, [0, 2, 2] * 5)

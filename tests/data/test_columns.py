@@ -106,9 +106,7 @@ def test_numeric_columns_are_no_candidates_for_the_label(table):
 
 
 def test_prediction_looks_for_no_label(table):
-    assert choose_columns(table("said=body, a=class, b=stars"), labelled=False) == Columns(
-        ("said",), None, ()
-    )
+    assert choose_columns(table("said=body, a=class, b=stars"), labelled=False) == Columns(("said",), None, ())
 
 
 HEADERLESS = Columns(("column_2", "column_3"), "column_1", ())
@@ -140,9 +138,7 @@ def test_a_missing_part_of_the_text_is_announced(table, capsys):
 
 def test_numbers_whose_position_depends_on_the_label_get_a_warning(table, capsys):
     trained_on = Columns(("column_1",), "column_2", ("column_3",))
-    assert choose_columns(table("body, id, price"), trained_on=trained_on, labelled=False).numeric == (
-        "column_3",
-    )
+    assert choose_columns(table("body, id, price"), trained_on=trained_on, labelled=False).numeric == ("column_3",)
     assert "in place of the label, at position 2" in capsys.readouterr().err
 
 

@@ -35,9 +35,7 @@ def test_one_sorted_file_is_split_by_class_and_keeps_its_order(write):
     corpus = prepare(Settings(data=write("all.csv", rows)))
     assert sizes(corpus) == [[216, 72], [24, 8], [60, 20]]
     for split in (corpus.train, corpus.validation, corpus.test):
-        kept = [
-            (text, split.label_names[label]) for text, label in zip(split.texts, split.labels, strict=True)
-        ]
+        kept = [(text, split.label_names[label]) for text, label in zip(split.texts, split.labels, strict=True)]
         assert kept == [row for row in rows if row in kept]
         assert split.rows["text"].to_pylist() == split.texts
 
@@ -45,9 +43,7 @@ def test_one_sorted_file_is_split_by_class_and_keeps_its_order(write):
 def test_equal_texts_stay_on_one_side(write):
     rows = sorted_rows(a=50, b=50)
     corpus = prepare(Settings(data=write("all.csv", [*rows, *rows, (rows[0][0] + " ", "b")])))
-    sides = [
-        {text.strip() for text in split.texts} for split in (corpus.train, corpus.validation, corpus.test)
-    ]
+    sides = [{text.strip() for text in split.texts} for split in (corpus.train, corpus.validation, corpus.test)]
     assert all(sides)
     assert sum(map(len, sides)) == 100
     assert (corpus.counts["repeated_texts"], corpus.counts["conflicting_labels"]) == (101, 1)
@@ -81,9 +77,7 @@ def test_tiny_classes_keep_a_training_row(write, counts):
 
 
 def test_blank_rows_are_skipped_and_counted(write, capsys):
-    corpus = prepare(
-        Settings(data=write("all.csv", [*sorted_rows(a=9, b=9), (" ", "a"), ("", "b"), ("hm", "")]))
-    )
+    corpus = prepare(Settings(data=write("all.csv", [*sorted_rows(a=9, b=9), (" ", "a"), ("", "b"), ("hm", "")])))
     assert np.sum(sizes(corpus)) == 18
     assert (corpus.counts["blank_texts"], corpus.counts["blank_labels"]) == (2, 1)
     assert "skipped 2 rows with a blank text" in capsys.readouterr().err

@@ -24,9 +24,7 @@ CHINESE = [
     ["位置方便，下次出差还来这里", "好评"],
     ["空调坏了没人修", "差评"],
 ]
-NEWS = [
-    [str(n % 4 + 1), f"Town {n} opens a bridge", f"It took {n} years, the mayor said."] for n in range(10)
-]
+NEWS = [[str(n % 4 + 1), f"Town {n} opens a bridge", f"It took {n} years, the mayor said."] for n in range(10)]
 
 
 def dump(rows, **dialect):
@@ -195,9 +193,7 @@ def test_column_names_are_unique(read):
     assert read(",text,text,text_2\n0,a,b,c\n").columns == ["column_1", "text", "text_3", "text_2"]
 
 
-@pytest.mark.parametrize(
-    "cell", ["x" * (MAX_CELL_CHARACTERS + 1), '"' + ("x" * 999 + "\n") * 1100 + '"'], ids=len
-)
+@pytest.mark.parametrize("cell", ["x" * (MAX_CELL_CHARACTERS + 1), '"' + ("x" * 999 + "\n") * 1100 + '"'], ids=len)
 def test_a_huge_cell_is_refused(read, cell):
     with pytest.raises(UserError, match="up to 1,000,000 characters"):
         read(f"text,label\nFine,pos\n{cell},neg\n")

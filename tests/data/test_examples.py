@@ -34,9 +34,7 @@ def test_numbers_are_read_as_people_write_them(kind, cells, numbers):
     np.testing.assert_array_equal(numbers_of(kind({"price": cells}), PRICE), np.array([numbers]).T)
 
 
-@pytest.mark.parametrize(
-    "cells", [["1", "cheap"], ["1", "1,234"], ["3,5", "1.234"], ["1", "inf"], ["1", "5%"]]
-)
+@pytest.mark.parametrize("cells", [["1", "cheap"], ["1", "1,234"], ["3,5", "1.234"], ["1", "inf"], ["1", "5%"]])
 def test_a_cell_that_is_no_clear_number_is_named(cells):
     with pytest.raises(UserError, match=f"'price'.*'{cells[1]}'"):
         numbers_of(pa.table({"price": cells}), PRICE)

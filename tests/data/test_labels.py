@@ -75,7 +75,7 @@ def test_minus_one_among_others_is_a_class(prepared):
 
 
 def test_label_names_set_the_names_and_their_order(prepared):
-    corpus = prepared(["1", "2.0"], ["1", "Sports"], label_names={"2": "Sports", "1": "World"})
+    corpus = prepared(["1", "2.0"], ["1", "Sports"], class_names={"2": "Sports", "1": "World"})
     assert corpus.labels.names == ["Sports", "World"]
     assert corpus.labels.aliases == {"2": "Sports", "1": "World"}
     assert scored(corpus.test) == ["World", "Sports"]
@@ -117,20 +117,16 @@ def test_labels_of_another_task_get_a_warning(prepared, capsys, written, warning
     assert warning in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("label_names", "names"), [({}, ["pos", "neg"]), ({"0": "好", "1": "差"}, ["好", "差"])]
-)
+@pytest.mark.parametrize(("label_names", "names"), [({}, ["pos", "neg"]), ({"0": "好", "1": "差"}, ["好", "差"])])
 def test_class_label_columns_bring_their_names(label_names, names):
     from datasets import ClassLabel, Dataset, DatasetDict, Features, Value
 
     def rows(labels):
         features = Features(text=Value("string"), label=ClassLabel(names=["pos", "neg"]))
-        return Dataset.from_dict(
-            {"text": [f"row {i}" for i in range(len(labels))], "label": labels}, features
-        )
+        return Dataset.from_dict({"text": [f"row {i}" for i in range(len(labels))], "label": labels}, features)
 
     data = DatasetDict(train=rows([1, 0, -1] * 5), test=rows([1, -1, 0]))
-    corpus = prepare(Settings(data=data, label_names=label_names))
+    corpus = prepare(Settings(data=data, class_names=label_names))
     assert corpus.labels.names == names
     assert scored(corpus.test) == [names[1], None, names[0]]
     assert corpus.counts["blank_labels"] == 5

@@ -51,9 +51,7 @@ class Repo:
 
     @property
     def sha(self):
-        return hashlib.sha1(
-            repr([(name, _oid(name, data)) for name, data in self.files.items()]).encode()
-        ).hexdigest()
+        return hashlib.sha1(repr([(name, _oid(name, data)) for name, data in self.files.items()]).encode()).hexdigest()
 
 
 @dataclass

@@ -1,0 +1,22 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test install
+
+demo: install
+	$(BIN)/bertcls train examples/tickets.csv --model_name_or_path sentence-transformers/all-MiniLM-L6-v2 \
+		--pooling mean --output_dir runs/demo --overwrite
+	$(BIN)/bertcls predict runs/demo "The courier still has not brought my parcel."
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt -e ".[dev]"
+	touch $@

@@ -1,0 +1,125 @@
+"""Saved progress inside a run's folder. A checkpoint is whole or it does not count."""
+
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bertcls.errors import UserError
+from bertcls.log import log
+
+SECONDS_BETWEEN_CHECKPOINTS = 540
+MANIFEST = "run.json"
+FINAL = "final"
+"""The trained model, waiting for its test score."""
+FEATURES = "features"
+"""A frozen encoder's output."""
+
+_NAME = re.compile(rf"checkpoint-(\d+|{FINAL}|{FEATURES})(\.partial)?")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    identity: dict[str, Any]
+    notes: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.folder.name.removeprefix("checkpoint-")
+
+
+class Checkpoints:
+    """The checkpoints of the run that `identity` describes."""
+
+    def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
+        self.folder, self.identity = folder, identity
+        self._saved_at = time.monotonic()
+
+    def path(self, name: str) -> Path:
+        return self.folder / f"checkpoint-{name}"
+
+    def folders(self) -> list[Path]:
+        """Whole or not."""
+        return [path for path in self.folder.iterdir() if _NAME.fullmatch(path.name) and path.is_dir()]
+
+    def read(self, name: str) -> Checkpoint | None:
+        """None if it is missing, or if a file of it is not the size that was written."""
+        folder = self.path(name)
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if all((folder / file).stat().st_size == size for file, size in manifest["sizes"].items()):
+                return Checkpoint(folder, manifest["identity"], manifest["notes"])
+        except (OSError, ValueError, KeyError):
+            pass
+        return None
+
+    def whole(self) -> list[Checkpoint]:
+        names = (path.name.removeprefix("checkpoint-") for path in self.folders() if not path.suffix)
+        return [checkpoint for name in names if (checkpoint := self.read(name))]
+
+    def steps(self) -> list[Checkpoint]:
+        """Oldest first."""
+        return sorted((each for each in self.whole() if each.name.isdigit()), key=lambda each: int(each.name))
+
+    def latest(self) -> Checkpoint | None:
+        return next(reversed(self.steps()), None)
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved_at >= SECONDS_BETWEEN_CHECKPOINTS
+
+    def keep_newest(self, count: int | None) -> None:
+        for checkpoint in self.steps()[:-count] if count else []:
+            shutil.rmtree(checkpoint.folder)
+
+    def drop_broken(self) -> None:
+        for folder in set(self.folders()) - {checkpoint.folder for checkpoint in self.whole()}:
+            log.info(f"Skipping {folder.name}, which is incomplete.")
+            shutil.rmtree(folder)
+
+    def drop_all(self) -> None:
+        for folder in self.folders():
+            shutil.rmtree(folder)
+
+    def require_space(self, size: int, advice: str = "") -> None:
+        """Makes room by dropping older checkpoints, but never the last one."""
+        if shutil.disk_usage(self.folder).free < size:
+            self.keep_newest(1)
+        if (free := shutil.disk_usage(self.folder).free) < size:
+            raise UserError(
+                f"The run needs {size / 1e6:,.0f} MB of disk in {self.folder}, but {free / 1e6:,.0f} MB are free. "
+                f"Free some space and run the same command again{advice}."
+            )
+
+    @contextmanager
+    def writing(self, name: str, size: int, notes: dict[str, Any]) -> Iterator[Path]:
+        """Yields a scratch folder, which becomes the checkpoint `name` once all of it is on the disk."""
+        self.require_space(size)
+        scratch = self.path(f"{name}.partial")
+        scratch.mkdir(exist_ok=True)
+        try:
+            yield scratch
+            sizes = {file.name: file.stat().st_size for file in scratch.iterdir()}
+            manifest = {"identity": self.identity, "notes": notes, "sizes": sizes}
+            (scratch / MANIFEST).write_text(json.dumps(manifest))
+            for file in scratch.iterdir():
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
+            if not self.path(name).exists():  # Saved already if a resumed run stops before its first step.
+                scratch.rename(self.path(name))
+        except UserError:
+            raise
+        except Exception as error:  # Each of torch, safetensors and tokenizers has its own for a full disk.
+            raise UserError(
+                f"Could not write to {self.folder}: {error}. Earlier checkpoints are whole. "
+                "If the disk is full, free some space and run the same command again."
+            ) from error
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+        self._saved_at = time.monotonic()

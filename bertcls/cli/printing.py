@@ -1,0 +1,103 @@
+"""Results, as they appear on standard output."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from bertcls.reports.reading import score_rows, verdict
+
+MOST_CLASSES_LISTED = 30
+
+
+def as_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False))
+
+
+def run(results: dict[str, Any]) -> None:
+    folder = results["settings"]["output_dir"]
+    if results["test"]:
+        _table([f"{results['rows']['test']:,} test rows", "Accuracy", "Macro-F1"], score_rows(results))
+    else:
+        print("No test row has a label, so there are no scores.")
+    if warning := verdict(results):
+        print(warning)
+    print(
+        f"\nTrained in {results['train_seconds']:,.0f} s. The model, results.json and predictions.csv are in {folder}"
+    )
+    if "url" in results:
+        print(f"Pushed to {results['url']}")
+    print("Load it with:")
+    print(f"  import bertcls.model; from transformers import AutoModel; model = AutoModel.from_pretrained({folder!r})")
+
+
+def scores(result: dict[str, Any]) -> None:
+    print(f"Accuracy {result['accuracy']:.1%}, macro-F1 {result['macro_f1']:.1%}\n")
+    rows = (
+        (name, *(f"{own[key]:.1%}" for key in ("precision", "recall", "f1")), f"{own['rows']:,}")
+        for name, own in result["per_class"].items()
+    )
+    _table(["Label", "Precision", "Recall", "F1", "Rows"], rows)
+
+
+def predictions(rows: Iterable[dict[str, Any]], json_lines: bool) -> None:
+    """One line a row. A blank text gets an empty one."""
+    for row in rows:
+        if json_lines:
+            as_json(row)
+        else:
+            print("" if row["prediction"] is None else f"{_plain(row['prediction'])}\t{row['confidence']:.3f}")
+    print(end="", flush=True)
+
+
+def inspection(found: dict[str, Any]) -> None:
+    splits = ", ".join(f"{count:,} {name}" for name, count in found["splits"].items())
+    _facts(
+        {
+            "Rows": splits if len(found["splits"]) > 1 else f"{found['rows']:,}",
+            "Columns": ", ".join(found["columns"]),
+            "Text": " + ".join(found["text_columns"]),
+            "Label": f"{found['label_column']} ({len(found['labels']):,} classes)",
+            "Characters": ", ".join(f"{name} {count:,}" for name, count in found["lengths"].items()),
+            "Duplicates": f"{found['duplicates']:,} rows repeat an earlier text",
+            "Conflicts": f"{found['conflicts']:,} texts have more than one label",
+            "Blanks": f"{found['blank_texts']:,} texts, {found['blank_labels']:,} labels",
+        }
+    )
+    counts = sorted(found["labels"].items(), key=lambda item: -item[1])
+    rows = [(name, f"{count:,}", f"{count / found['rows']:.1%}") for name, count in counts]
+    if (more := len(rows) - MOST_CLASSES_LISTED) > 0:
+        rows[MOST_CLASSES_LISTED - 5 : -5] = [(f"({more:,} more, see --json)", "", "")]
+    print()
+    _table(["Class", "Rows", "Share"], rows)
+
+
+def tokens(found: dict[str, Any]) -> None:
+    def words(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{token} = {number}" for token, number in value.items())
+        return (" ".join(map(str, value)) or "(none)") if isinstance(value, list) else str(value)
+
+    _facts({name: words(found[name]) for name in sorted(found, key=lambda name: name != "tokens")})
+
+
+def _plain(text: str) -> str:
+    """Control characters in a user's label would drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def _facts(facts: dict[str, str]) -> None:
+    width = max(map(len, facts))
+    for name, value in facts.items():
+        print(f"{name:<{width}}  {_plain(value)}")
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(name, justify="right" if index else "left", overflow="fold") for index, name in enumerate(header))
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_plain, row))
+    Console(markup=False, emoji=False, highlight=False).print(table)

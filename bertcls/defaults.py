@@ -1,0 +1,63 @@
+"""The settings that nobody chose, taken from the data. And which settings make two runs the same run."""
+
+import json
+import math
+import re
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from bertcls.settings import Settings
+
+ENCODERS = {
+    "en": "google-bert/bert-base-uncased",
+    "zh": "google-bert/bert-base-chinese",
+    "multilingual": "google-bert/bert-base-multilingual-cased",
+}
+TRAINING = {
+    "per_device_train_batch_size": 16,
+    "learning_rate": 5e-5,
+    "warmup_steps": 0.1,
+    "weight_decay": 0.01,
+    "seed": 42,
+}
+EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 20, 100
+
+# Where things are and how the run is watched. The rows themselves are compared through their fingerprint.
+_LEAVES_THE_WEIGHTS_ALONE = re.compile(
+    r"data|data_dir|\w+_file|\w+_column|encoding|class_names|max_\w+_samples|output_dir|overwrite|cache_dir"
+    r"|push_to_hub|public|hub_\w+|save_\w+|log\w+|disable_tqdm|report_to|run_name|local_rank|ddp_timeout"
+    r"|dataloader_(num_workers|pin_memory)|per_device_eval_batch_size|(gradient|activation)_checkpointing"
+)
+
+
+def default_output_dir(source: Any) -> Path:
+    name = Path(source).resolve().stem if isinstance(source, str | Path) else ""
+    return Path("runs") / (name or "model")
+
+
+def with_defaults(settings: Settings, language: str, train_rows: int) -> Settings:
+    """Fills in the encoder and the schedule. Few rows get more epochs, or they would end before learning."""
+    training = {**TRAINING, **settings.training}
+    steps_an_epoch = math.ceil(train_rows / max(1, training["per_device_train_batch_size"]))
+    epochs = min(MOST_EPOCHS, max(EPOCHS, math.ceil(FEWEST_STEPS / steps_an_epoch)))
+    training.setdefault("num_train_epochs", epochs)
+    return replace(settings, model_name_or_path=settings.model_name_or_path or ENCODERS[language], training=training)
+
+
+def as_record(settings: Settings) -> dict[str, Any]:
+    """Every setting under its flag's name, as JSON holds it. The token is never among them."""
+    record = {entry.name: getattr(settings, entry.name) for entry in fields(settings)} | dict(settings.training)
+    for name in ("training", "data_dir_settings", "hub_token"):
+        del record[name]
+    if not isinstance(settings.data, str | Path | None):
+        record["data"] = f"a {type(settings.data).__name__}"
+    return json.loads(json.dumps(record, default=lambda value: value.item() if hasattr(value, "item") else str(value)))
+
+
+def identity(settings: Settings, data_fingerprint: str, processes: int) -> dict[str, Any]:
+    """What must be equal for one run to go on from another's checkpoint."""
+    record = {
+        name: value for name, value in as_record(settings).items() if not _LEAVES_THE_WEIGHTS_ALONE.fullmatch(name)
+    }
+    return record | {"data": data_fingerprint, "processes": processes}

@@ -1,0 +1,70 @@
+"""A saved model, loaded once, for `predict` and `evaluate`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bertcls.data.columns import Columns
+from bertcls.data.labels import Labels
+from bertcls.errors import UserError
+from bertcls.files import read_config
+from bertcls.hub.models import fetch_model
+from bertcls.log import log, quiet_libraries
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+    from bertcls.model import BertclsModel
+    from bertcls.training.scoring import Predictions
+
+
+class Classifier:
+    """A run's folder or a model on the Hub. Pass it to `predict` in place of a name to load it only once.
+
+    The config is read at once and the weights on first use, so a mistake in the input never waits for torch.
+    """
+
+    def __init__(self, model: str | Path, cache_dir: str | Path | None = None) -> None:
+        self.folder = fetch_model(model, cache_dir=cache_dir)
+        config = read_config(self.folder)
+        if config.get("model_type") != "bertcls":
+            raise UserError(f"{model} is not a model that bertcls trained. Give the --output_dir of a run.")
+        names = [config["id2label"][str(index)] for index in range(len(config["id2label"]))]
+        self.labels = Labels(names, config["label_aliases"])
+        self.columns = Columns(tuple(config["text_columns"]), config["label_column"], tuple(config["numeric_columns"]))
+        self.cut = 0
+        """How many texts so far were longer than the model's `max_length`."""
+
+    @classmethod
+    def of(cls, model: "str | Path | Classifier", cache_dir: str | Path | None = None) -> "Classifier":
+        return model if isinstance(model, Classifier) else cls(model, cache_dir)
+
+    @cached_property
+    @quiet_libraries()
+    def _loaded(self) -> tuple["BertclsModel", "PreTrainedTokenizerBase"]:
+        from bertcls.training.hardware import device_type
+        from bertcls.training.loading import load_classifier, load_tokenizer
+
+        return load_classifier(self.folder).to(device_type()), load_tokenizer(self.folder)
+
+    def classify(
+        self, texts: Sequence[str], numbers: np.ndarray | None, advance: Callable[[int], object] | None = None
+    ) -> "Predictions":
+        """In fp32, so that the answers are those of `AutoModel` and `pipeline`."""
+        from bertcls.training.scoring import predict_rows
+        from bertcls.training.tokenizing import tokenize
+
+        model, tokenizer = self._loaded
+        rows = replace(tokenize(tokenizer, texts), numbers=numbers)
+        self.cut += rows.cut
+        return predict_rows(model, rows, advance)
+
+    def report_cut(self) -> None:
+        """Says how many texts were cut since the last report."""
+        if self.cut:
+            log.info(f"Texts cut at {self._loaded[1].model_max_length} tokens: {self.cut:,}.")
+        self.cut = 0

@@ -1,0 +1,69 @@
+"""The model card. It goes to the Hub, so it names no local path and quotes no text."""
+
+import re
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCardData
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bertcls.reports.reading import score_rows, verdict
+
+SETTINGS_SHOWN = (
+    *("pooling", "max_length", "dropout", "freeze_encoder", "freeze_layers", "seed"),
+    *("per_device_train_batch_size", "gradient_accumulation_steps", "learning_rate", "num_train_epochs"),
+    *("max_steps", "warmup_steps", "weight_decay"),
+)
+SETTINGS_OF_A_FROZEN_ENCODER = ("pooling", "max_length", "freeze_encoder", "seed")
+
+
+def model_card(results: dict[str, Any], config: dict[str, Any]) -> str:
+    """The text of `README.md`, from a run's `results.json` and `config.json`."""
+    settings = results["settings"]
+    shown = SETTINGS_OF_A_FROZEN_ENCODER if settings["freeze_encoder"] else SETTINGS_SHOWN
+    templates = Environment(
+        loader=PackageLoader("bertcls.reports"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"text": _as_markdown_text, "python": repr, "percent": "{:.1%}".format}
+    return templates.get_template("card.md.jinja").render(
+        **results,
+        metadata=_metadata(results).to_yaml(),
+        shown={name: settings[name] for name in shown if name in settings},
+        numeric_columns=config["numeric_columns"],
+        verdict=verdict(results),
+        score_rows=score_rows(results),
+    )
+
+
+def _metadata(results: dict[str, Any]) -> ModelCardData:
+    dataset, test = results["hub"]["dataset"], results["test"]
+    scores = [
+        EvalResult(
+            task_type="text-classification",
+            dataset_type=dataset or "custom",
+            dataset_name=dataset or "Private data",
+            dataset_split="test",
+            metric_type=kind,
+            metric_name=name,
+            metric_value=round(test[key], 4),
+        )
+        for key, kind, name in (("accuracy", "accuracy", "Accuracy"), ("macro_f1", "f1", "Macro-F1"))
+        if test
+    ]
+    return ModelCardData(
+        base_model=results["hub"]["base_model"],
+        datasets=[dataset] if dataset else None,
+        language=results["data"]["language"],
+        library_name="transformers",
+        pipeline_tag="text-classification",
+        tags=["bertcls"],
+        model_name="bertcls text classifier",
+        eval_results=scores or None,
+    )
+
+
+def _as_markdown_text(value: object) -> str:
+    """A label stays text: no markup, link, tag or table border."""
+    return re.sub(r"[\\`*_\[\]<>|&~$#!:@]", lambda match: f"&#{ord(match[0])};", " ".join(str(value).split()))

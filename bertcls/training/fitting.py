@@ -1,0 +1,79 @@
+"""From a model and its rows to trained weights, through the Trainer or with a frozen encoder."""
+
+import math
+from typing import Any
+
+from bertcls.checkpoints import Checkpoints
+from bertcls.log import log
+from bertcls.model import BertclsModel
+from bertcls.settings import Settings
+from bertcls.training import hardware, processes
+from bertcls.training.arguments import build_arguments, total_steps
+from bertcls.training.frozen import fit_frozen
+from bertcls.training.path import ComputePath, choose_path
+from bertcls.training.rows import Rows
+from bertcls.training.saving import weight_bytes
+from bertcls.training.selection import Selection
+from bertcls.training.trainer import ClassifierTrainer, checkpoint_bytes
+
+
+def fit(
+    model: BertclsModel, train: Rows, validation: Rows, settings: Settings, checkpoints: Checkpoints
+) -> dict[str, Any]:
+    """Says what it will do, does it, and returns what `results.json` records of it."""
+    path = choose_path(model, settings.training, settings.plain)
+    with path.applied(model):
+        machine = hardware.describe(path.device) | {"processes": processes.count()}
+        threads = f", {machine['threads']} threads" if path.device == "cpu" else ""
+        each = f", in each of {processes.count()} processes" if processes.count() > 1 else ""
+        log.info(f"Device: {path.device} ({machine['name']}){threads}{each}.")
+        log.info(f"Path: {path.name}, {path.precision} ({path.reason}).")
+        if settings.freeze_encoder:
+            log.info("Encoding each text once. The head is then fitted to convergence, so no epochs are set.")
+            outcome = fit_frozen(model, train, validation, path, checkpoints)
+        else:
+            outcome = _fine_tune(model, train, validation, settings, path, checkpoints)
+    return {**outcome, "path": path.as_dict(), "hardware": machine}
+
+
+def _fine_tune(
+    model: BertclsModel,
+    train: Rows,
+    validation: Rows,
+    settings: Settings,
+    path: ComputePath,
+    checkpoints: Checkpoints,
+) -> dict[str, Any]:
+    flags = settings.training
+    rows_a_step = flags["per_device_train_batch_size"] * flags.get("gradient_accumulation_steps", 1)
+    rows_a_step *= processes.count()
+    rounded = math.floor if flags.get("dataloader_drop_last") else math.ceil
+    steps_an_epoch = max(1, rounded(len(train) / rows_a_step))
+    arguments = build_arguments(settings, path, steps_an_epoch, validates=len(validation) > 0)
+    steps = total_steps(flags, steps_an_epoch)
+    log.info(
+        f"Steps: {steps:,} of {rows_a_step} rows ({steps / steps_an_epoch:.3g} passes over the data), "
+        f"learning rate {arguments.learning_rate:g}."
+    )
+
+    # A new checkpoint is whole before the one before it goes.
+    copies = 0 if arguments.save_strategy == "no" else 2
+    processes.on_main(
+        lambda: checkpoints.require_space(
+            weight_bytes(model) + (copies - bool(copies and checkpoints.latest())) * checkpoint_bytes(model),
+            ", or add --save_strategy no" if copies else "",
+        )
+    )
+    selection = Selection(
+        arguments.metric_for_best_model,
+        arguments.greater_is_better,
+        settings.target_accuracy,
+        settings.early_stopping_patience,
+    )
+    keep_best = flags.get("load_best_model_at_end", True)
+    outcome = ClassifierTrainer(model, arguments, train, validation, selection, checkpoints, keep_best).fit()
+    if outcome["stopped_early"]:
+        log.info(f"Stopped at step {outcome['steps']:,}: {outcome['stopped_early']}.")
+    if outcome["best_step"] != outcome["steps"]:
+        log.info(f"Keeping the weights of step {outcome['best_step']:,}, which validated best.")
+    return outcome

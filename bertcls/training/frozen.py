@@ -1,0 +1,117 @@
+"""`--freeze_encoder`: encode each text once, then fit the head to convergence."""
+
+import copy
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bertcls.checkpoints import FEATURES, Checkpoints
+from bertcls.errors import UserError
+from bertcls.log import log
+from bertcls.model import BertclsModel
+from bertcls.training import signals
+from bertcls.training.heads import fit_head
+from bertcls.training.path import ComputePath
+from bertcls.training.rows import Rows
+from bertcls.training.saving import weight_bytes
+from bertcls.training.state_cache import StateCache
+
+MAX_CACHE_BYTES = 100 * 10**9
+MAX_BYTES_IN_MEMORY = 2 * 10**9
+SCORER_EPOCHS = 20
+SCORER_PATIENCE = 2
+
+
+def fit_frozen(
+    model: BertclsModel, train: Rows, validation: Rows, path: ComputePath, checkpoints: Checkpoints
+) -> dict[str, Any]:
+    """Trains the head alone, and returns what `results.json` records of it."""
+    started = time.perf_counter()
+    model.to(path.device)
+    folder = checkpoints.path(FEATURES)
+    caches = StateCache(model, train, folder / "train"), StateCache(model, validation, folder / "validation")
+    shape = len(train) + len(validation), model.classifier.in_features
+    size = sum(cache.size for cache in caches)
+    if size > MAX_CACHE_BYTES:
+        raise UserError(
+            f"The encoded texts would take {size / 1e9:,.0f} GB, and the limit is {MAX_CACHE_BYTES / 1e9:,.0f} GB. "
+            "Use --pooling mean, which keeps one vector a text, or lower --max_train_samples."
+        )
+    written = sum(cache.written for cache in caches)
+    checkpoints.require_space(size - written + 4 * shape[0] * shape[1] + weight_bytes(model))
+    if checkpoints.read(FEATURES):
+        log.info(f"Resuming with {written / size:.0%} of the texts encoded.")
+    else:
+        with checkpoints.writing(FEATURES, 0, {}):
+            pass  # It marks the folder as this run's. The caches grow inside it.
+
+    for cache in caches:
+        cache.fill(path)
+    if model.config.pooling == "attention":
+        _fit_scorer(model, *caches)
+    features = _feature_matrix(model, caches, shape, folder / "matrix")
+    chosen = fit_head(model, features, np.concatenate([train.targets, validation.targets]), len(train))
+    if "eval_accuracy" in chosen:
+        log.info(f"Fitted the head with C = {chosen['C']:g}: validation accuracy {chosen['eval_accuracy']:.1%}.")
+    return {"train_seconds": time.perf_counter() - started, "history": [chosen]}
+
+
+@torch.no_grad()
+def _feature_matrix(
+    model: BertclsModel, caches: tuple[StateCache, ...], shape: tuple[int, int], overflow: Path
+) -> np.ndarray:
+    """The head's inputs, in the order of the rows."""
+    fits = 4 * shape[0] * shape[1] <= MAX_BYTES_IN_MEMORY
+    matrix = np.empty(shape, np.float32) if fits else np.memmap(overflow, np.float32, "w+", shape=shape)
+    start = 0
+    for cache in caches:
+        for index, batch in enumerate(cache.batches):
+            matrix[start + batch] = _features(model, cache, index).cpu().numpy()
+        start += len(cache.rows)
+    return matrix
+
+
+def _features(model: BertclsModel, cache: StateCache, index: int) -> Tensor:
+    numbers = cache.rows.numbers
+    own = None if numbers is None else torch.from_numpy(numbers[cache.batches[index]]).float()
+    return model.with_numbers(cache.pooled(index), own)
+
+
+def _fit_scorer(model: BertclsModel, train: StateCache, validation: StateCache) -> None:
+    """Learns the attention scores beside a throwaway head, starting from the plain mean."""
+    nn.init.zeros_(model.pooling.score.weight)
+    order = np.random.default_rng(torch.initial_seed())
+    with torch.no_grad():
+        sample = torch.cat([_features(model, train, index) for index in order.permutation(len(train.batches))[:500]])
+        mean, scale = sample.mean(dim=0), sample.std(dim=0).clamp(min=1e-3)
+    head = nn.Linear(len(mean), model.config.num_labels, device=model.device)
+    nn.init.zeros_(head.weight)
+    optimizer = torch.optim.Adam(
+        [{"params": head.parameters(), "lr": 3e-4}, {"params": model.pooling.parameters(), "lr": 1e-3}]
+    )
+
+    def loss(cache: StateCache, index: int) -> Tensor:
+        signals.stop_if_asked()
+        labels = torch.from_numpy(cache.rows.targets[cache.batches[index]]).to(model.device)
+        return nn.functional.cross_entropy(
+            head((_features(model, cache, index) - mean) / scale), labels, reduction="sum"
+        )
+
+    judge = validation if validation.batches else train
+    losses: list[float] = []
+    for epoch in range(SCORER_EPOCHS):
+        for index in order.permutation(len(train.batches)):
+            optimizer.zero_grad()
+            loss(train, index).backward()
+            optimizer.step()
+        with torch.no_grad():
+            losses.append(sum(loss(judge, index).item() for index in range(len(judge.batches))))
+        if np.argmin(losses) == epoch:
+            best = copy.deepcopy(model.pooling.state_dict())
+        elif epoch - np.argmin(losses) >= SCORER_PATIENCE:
+            break
+    model.pooling.load_state_dict(best)

@@ -1,0 +1,44 @@
+"""What the machine has, and how many of its cores to use."""
+
+import os
+import platform
+from typing import Any
+
+import torch
+
+
+def device_type(use_cpu: bool = False) -> str:
+    """`cuda`, `mps`, another of torch's accelerators, or `cpu`."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if use_cpu or accelerator is None or os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true"):
+        return "cpu"
+    return accelerator.type
+
+
+def cpu_has(*features: str) -> bool:
+    """Whether the CPU has any of `features`, and `ATEN_CPU_CAPABILITY` has not capped it below them."""
+    capped = os.environ.get("ATEN_CPU_CAPABILITY") in ("default", "avx2")
+    return not capped and any(torch.cpu.get_capabilities().get(name) for name in features)
+
+
+def cpu_threads() -> int:
+    """This process's share of the cores. `OMP_NUM_THREADS` wins, unless it is a launcher's default of 1."""
+    from joblib import cpu_count
+
+    asked = os.environ.get("OMP_NUM_THREADS")
+    by_launcher = "ACCELERATE_DYNAMO_BACKEND" in os.environ or "LOCAL_RANK" in os.environ
+    if asked and not (by_launcher and asked == "1"):
+        return torch.get_num_threads()
+    return max(1, cpu_count(only_physical_cores=True) // int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
+
+
+def describe(device: str) -> dict[str, Any]:
+    """The hardware, as `results.json` and the benchmarks record it."""
+    cpu = torch.cpu.get_capabilities().get("cpu_name") or platform.processor()
+    return {
+        "device": device,
+        "name": torch.cuda.get_device_name() if device == "cuda" else cpu,
+        "cpu_features": [name for name in ("avx512_vnni", "avx512_bf16", "amx_bf16") if cpu_has(name)],
+        "threads": torch.get_num_threads(),
+        "system": f"{platform.system()} {platform.machine()}",
+    }

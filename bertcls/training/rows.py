@@ -1,0 +1,62 @@
+"""Tokenized rows, and the padded batches made of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+FILLER = -1
+"""A row index for a process that has no row left in a step, but must take part. It adds no loss."""
+
+NO_LABEL = -100
+
+
+@dataclass
+class Rows:
+    """Texts as token ids, stored end to end."""
+
+    tokens: dict[str, np.ndarray]
+    """`input_ids` and, for most encoders, `token_type_ids`: each (all tokens,)."""
+    lengths: np.ndarray
+    pad_token_id: int
+    cut: int = 0
+    """How many of the texts were longer than the limit."""
+    numbers: np.ndarray | None = None
+    labels: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, row: int) -> int:
+        """A `DataLoader` only hands row numbers on to `batch`, which gathers them all at once."""
+        return row
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @property
+    def targets(self) -> np.ndarray:
+        """`labels`, for code that cannot do without."""
+        if self.labels is None:
+            raise ValueError("These rows have no labels.")
+        return self.labels
+
+    def batch(self, rows: Sequence[int] | np.ndarray) -> dict[str, Tensor]:
+        """The model's inputs for `rows`, padded on the right to the longest of them."""
+        rows = np.asarray(rows)
+        positions = np.arange(self.lengths[rows].max())
+        real = positions < self.lengths[rows, None]
+        places = (self.starts[rows, None] + positions) * real
+        batch = {"attention_mask": real}
+        for name, values in self.tokens.items():
+            batch[name] = np.where(real, values[places], self.pad_token_id if name == "input_ids" else 0)
+        if self.labels is not None:
+            batch["labels"] = np.where(rows == FILLER, NO_LABEL, self.labels[rows])
+        tensors = {name: torch.from_numpy(values).long() for name, values in batch.items()}
+        if self.numbers is not None:
+            tensors["numeric_features"] = torch.from_numpy(self.numbers[rows]).float()
+        return tensors

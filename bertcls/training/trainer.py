@@ -1,0 +1,232 @@
+"""The Hugging Face Trainer, changed only in its batches, its validation and its checkpoints."""
+
+import time
+from contextlib import nullcontext, suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainingArguments
+
+from bertcls.checkpoints import Checkpoints
+from bertcls.errors import Interrupted, UserError
+from bertcls.log import log
+from bertcls.model import BertclsModel
+from bertcls.training import processes, signals
+from bertcls.training.batching import TrainingBatches
+from bertcls.training.progress import Progress
+from bertcls.training.rows import NO_LABEL, Rows
+from bertcls.training.saving import weight_bytes
+from bertcls.training.scoring import validate
+from bertcls.training.selection import Selection, validations
+
+NAN_BATCHES = 10
+"""fp16 overflows now and then and recovers. This many bad batches in a row will not."""
+
+
+class _AlreadyDone(Exception):
+    """A resumed run has no step left, but the Trainer's loop would take one before it looks."""
+
+
+class ClassifierTrainer(Trainer):
+    """Call `fit`. It resumes if it can, and leaves the best weights in the model."""
+
+    def __init__(
+        self,
+        model: BertclsModel,
+        args: TrainingArguments,
+        train_rows: Rows,
+        validation_rows: Rows,
+        selection: Selection,
+        checkpoints: Checkpoints,
+        keep_best: bool = True,
+    ) -> None:
+        self.progress = Progress()
+        super().__init__(
+            model,
+            args,
+            data_collator=train_rows.batch,
+            train_dataset=train_rows,
+            eval_dataset=validation_rows,
+            compute_loss_func=partial(_share_of_loss, smoothing=args.label_smoothing_factor),
+            callbacks=[self.progress, _Schedule(self)],
+        )
+        self.remove_callback(ProgressCallback)
+        self.remove_callback(PrinterCallback)
+        self.selection, self.checkpoints, self.keep_best = selection, checkpoints, keep_best
+        self.best_weights: dict[str, Tensor] = {}
+        self.step_batches: list[dict[str, Tensor]] = []
+        self.rows_at_once = args.per_device_train_batch_size
+        self.nan_batches = 0
+        self.started = time.perf_counter()
+
+    def fit(self) -> dict[str, Any]:
+        """Trains, and returns what `results.json` records of it."""
+        latest = processes.on_main(self.checkpoints.latest)
+        self.started = time.perf_counter()
+        if latest:
+            if not all(processes.gather(latest.folder.exists())):
+                raise UserError(f"Some processes cannot see {latest.folder}. Copy it to every machine.")
+            log.info(f"Resuming from step {latest.name}.")
+            self.started -= latest.notes["train_seconds"]
+            if (latest.folder / "best.safetensors").exists():
+                self.best_weights = {k: v.clone() for k, v in load_file(latest.folder / "best.safetensors").items()}
+        try:
+            with suppress(_AlreadyDone):
+                self.train(resume_from_checkpoint=str(latest.folder) if latest else None)
+        except Interrupted:
+            self.save_checkpoint()
+            raise
+        finally:
+            self.progress.close()
+        self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
+
+        history, steps = self.state.log_history, self.state.global_step
+        best_step = self.selection.best_step(history) if self.keep_best else None
+        if best_step not in (None, steps):
+            self.model.load_state_dict(self.best_weights)
+        return {
+            "train_seconds": time.perf_counter() - self.started,
+            "steps": steps,
+            "best_step": steps if best_step is None else best_step,
+            "stopped_early": self.selection.reason_to_stop(history) if steps < self.state.max_steps else None,
+            "history": [entry for entry in history if "train_runtime" not in entry],
+        }
+
+    def get_train_dataloader(self) -> DataLoader:
+        args = self.args
+        batches: TrainingBatches = TrainingBatches(
+            self.train_dataset.lengths,
+            args.per_device_train_batch_size,
+            seed=args.seed,
+            epoch=lambda: self.state.global_step // batches.steps,
+            order=args.train_sampling_strategy,
+            accumulation=args.gradient_accumulation_steps,
+            processes=processes.count(),
+            process=processes.index(),
+            drop_last=args.dataloader_drop_last,
+        )
+        return DataLoader(
+            self.train_dataset,
+            batch_sampler=batches,
+            collate_fn=self.data_collator,
+            num_workers=args.dataloader_num_workers,
+            pin_memory=args.dataloader_pin_memory,
+        )
+
+    def training_step(self, model: nn.Module, inputs: dict[str, Tensor], num_items_in_batch: Any = None) -> Tensor:
+        """When memory runs out, redoes the step so far in smaller pieces. Its gradient stays the same."""
+        self.step_batches.append(inputs)
+        batches = [inputs]
+        while True:
+            try:
+                loss = self._accumulate(model, batches, num_items_in_batch)
+                break
+            except torch.OutOfMemoryError:
+                if self.rows_at_once == 1:
+                    raise UserError("One text does not fit in memory. Lower --max_length.") from None
+            self.rows_at_once = (self.rows_at_once + 1) // 2
+            log.warning(f"Out of memory. Going on with {self.rows_at_once} rows at once and the same batch size.")
+            model.zero_grad()
+            batches = self.step_batches
+
+        self.nan_batches = 0 if loss.isfinite() else self.nan_batches + 1
+        if self.nan_batches >= NAN_BATCHES:
+            raise UserError(
+                f"The loss has been NaN for {NAN_BATCHES} batches, at step {self.state.global_step}. Train with a "
+                "lower --learning_rate (2e-5 is usual), or in fp32 with --plain."
+            )
+        return loss
+
+    def _accumulate(self, model: nn.Module, batches: list[dict[str, Tensor]], rows_in_step: Any) -> Tensor:
+        """Adds up the gradients of `batches`, and returns the loss of the last."""
+        for batch in batches:
+            losses = []
+            starts = range(0, len(batch["labels"]), self.rows_at_once)
+            for start in starts:
+                piece = {name: value[start : start + self.rows_at_once] for name, value in batch.items()}
+                last = batch is batches[-1] and start == starts[-1]
+                with nullcontext() if last else self.accelerator.no_sync(model):
+                    losses.append(super().training_step(model, piece, rows_in_step))
+        return torch.stack(losses).sum()
+
+    def floating_point_ops(self, inputs: dict[str, Tensor]) -> int:
+        """Not reported. The stock count walks every module at every step."""
+        return 0
+
+    def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
+        history, step = self.state.log_history, self.state.global_step
+        metrics = {f"eval_{name}": value for name, value in validate(self.model, self.eval_dataset).items()}
+        self.log(metrics)
+        if self.keep_best and self.selection.best_step(history) == step and step < self.state.max_steps:
+            self.best_weights = {name: value.to("cpu", copy=True) for name, value in self.model.state_dict().items()}
+        if self.selection.reason_to_stop(history):
+            self.control.should_training_stop = True
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def _save_checkpoint(self, *_: Any, **__: Any) -> None:
+        if not self.control.should_training_stop:  # Or else the model itself is about to be saved.
+            self.save_checkpoint()
+
+    def save_checkpoint(self) -> None:
+        """In the Trainer's format, so that it loads it, but without the pickled arguments."""
+        if not processes.is_main() or self.nan_batches:
+            return
+        notes = {"train_seconds": time.perf_counter() - self.started}
+        size = checkpoint_bytes(self.model)
+        with self.checkpoints.writing(str(self.state.global_step), size, notes) as folder:
+            save_file(self.model.state_dict(), folder / "model.safetensors")
+            if self.best_weights:
+                save_file(self.best_weights, folder / "best.safetensors")
+            self._save_optimizer_and_scheduler(str(folder))
+            self._save_scaler(str(folder))
+            self.state.save_to_json(str(folder / "trainer_state.json"))
+        self.checkpoints.keep_newest(self.args.save_total_limit)
+
+
+def checkpoint_bytes(model: BertclsModel) -> int:
+    """The current and the best weights, and AdamW's two moments."""
+    return 2 * weight_bytes(model) + 2 * weight_bytes(model, trained_only=True)
+
+
+def _share_of_loss(outputs: Any, labels: Tensor, num_items_in_batch: Tensor, smoothing: float) -> Tensor:
+    """Every row of a step weighs the same, however the step is dealt out to processes and batches."""
+    total = nn.functional.cross_entropy(
+        outputs.logits.float(), labels, ignore_index=NO_LABEL, reduction="sum", label_smoothing=smoothing
+    )
+    return total / num_items_in_batch
+
+
+class _Schedule(TrainerCallback):
+    """What happens between steps, so that a run can stop at any of them and go on unchanged."""
+
+    def __init__(self, trainer: ClassifierTrainer) -> None:
+        self.trainer = trainer
+
+    def on_train_begin(self, args: TrainingArguments, state: Any, control: Any, **_: Any) -> None:
+        """A signal may have come between a step and its validation."""
+        step, last = state.global_step, state.global_step >= state.max_steps
+        if not step:
+            return
+        args.eval_on_start = False
+        due = args.eval_strategy != "no" and (last or step % state.eval_steps == 0) and args.eval_delay <= step
+        if due and all(entry["step"] != step for entry in validations(state.log_history)):
+            self.trainer._evaluate(None, None)
+        if last or self.trainer.selection.reason_to_stop(state.log_history):
+            raise _AlreadyDone
+
+    def on_step_begin(self, args: TrainingArguments, state: Any, control: Any, **_: Any) -> None:
+        """Dropout depends on the step and the process alone, so no random state needs saving."""
+        seeds = np.random.SeedSequence([args.seed, state.global_step, processes.index()])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        self.trainer.step_batches.clear()
+
+    def on_step_end(self, args: TrainingArguments, state: Any, control: Any, **_: Any) -> None:
+        signals.stop_if_asked()
+        if args.save_strategy != "no" and self.trainer.checkpoints.is_due():
+            control.should_save = True
