@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -79,7 +80,7 @@ def quiet_libraries() -> Iterator[None]:
     if "TRANSFORMERS_VERBOSITY" not in os.environ:
         transformers_logging.set_verbosity_error()
     try:
-        with progress_bars_off(transformers_logging):
+        with progress_bars_off(transformers_logging), warnings.catch_warnings(action="ignore", category=FutureWarning):
             yield
     finally:
         transformers_logging.set_verbosity(verbosity)

@@ -53,6 +53,7 @@ class Settings:
     freeze_layers: int = _flag(0, "keep the embeddings and this many lower layers fixed")
     target_accuracy: float | None = _flag(None, "stop when validation accuracy reaches this, such as 0.9")
     early_stopping_patience: int | None = _flag(None, "stop after this many validations with no new best")
+    int8: bool = _flag(True, "false keeps the products in floating point on a CPU with VNNI")
     plain: bool = _flag(False, "no fast path: the reference to compare with")
 
     output_dir: str | Path | None = _flag(None, "where the model goes (default: runs/NAME)")

@@ -174,7 +174,7 @@ def _are_rows(lines: list[str], separator: str, recent: deque[Row]) -> bool:
     for position in range(width):
         seen = {row[position] for row in recent if len(row) == width}
         counts = Counter(row[position] for row in rows)
-        if all(cell.isdigit() or (cell and (cell in seen or counts[cell] > 1)) for cell in counts):
+        if all(cell.isdigit() or (cell and '"' not in cell and (cell in seen or counts[cell] > 1)) for cell in counts):
             return True
     return False
 

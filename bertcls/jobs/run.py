@@ -65,7 +65,7 @@ def run(settings: Settings, corpus: Corpus, language: str, checkpoints: Checkpoi
         "settings": defaults.as_record(settings),
         "rows": counts,
         "data": {"language": language, "labels": corpus.labels.names, "cut": cut, **corpus.counts},
-        "hub": {"base_model": _hub_id(settings.model_name_or_path), "dataset": _hub_id(settings.data)},
+        "hub": {"base_model": _hub_id(settings.model_name_or_path), "dataset": _hub_id(settings.source)},
         **outcome,
         "versions": versions(),
         "identity": checkpoints.identity,

@@ -35,7 +35,7 @@ class BertclsModel(PreTrainedModel):
         has_pooler = getattr(encoder, "pooler", None) is not None
         if config.pooling == "pooler" and not has_pooler:
             others = ", ".join(name for name in POOLINGS if name != "pooler")
-            raise ValueError(f"A {encoder.config.model_type} encoder has no pooler. Choose from: {others}.")
+            raise ValueError(f"This {encoder.config.model_type} encoder has no pooler. Choose from: {others}.")
         if config.pooling != "pooler" and has_pooler:
             encoder.pooler = None  # Weights that get no gradient break distributed training.
 

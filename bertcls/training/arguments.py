@@ -89,7 +89,7 @@ def build_arguments(settings: Settings, path: ComputePath, steps_an_epoch: int, 
         "log_level_replica": "error",
         "dataloader_pin_memory": path.device == "cuda",
         "ddp_find_unused_parameters": False,
-        "ddp_broadcast_buffers": False,
+        "ddp_broadcast_buffers": False,  # So that a process can retry a forward pass alone.
     }
     chosen = defaults | path.training_arguments() | flags
     chosen["use_cpu"] = path.device == "cpu"

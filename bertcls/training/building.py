@@ -36,9 +36,9 @@ def build_model(
     `numbers` are the training rows' numeric columns. `schema` goes into the config as it is.
     """
     set_seed(settings.training["seed"])
-    tokenizer = load_tokenizer(folder)
     earlier = load_classifier(folder) if is_ours(folder) else None
     encoder, trained_pooler = (earlier.encoder, True) if earlier else load_encoder(folder)
+    tokenizer = load_tokenizer(folder)
     _add_tokens(encoder, tokenizer, settings.add_tokens)
 
     pooling = settings.pooling or (earlier.config.pooling if earlier else "cls")

@@ -1,6 +1,7 @@
 """From a model and its rows to trained weights, through the Trainer or with a frozen encoder."""
 
 import math
+import time
 from typing import Any
 
 from bertcls.checkpoints import Checkpoints
@@ -21,18 +22,21 @@ def fit(
     model: BertclsModel, train: Rows, validation: Rows, settings: Settings, checkpoints: Checkpoints
 ) -> dict[str, Any]:
     """Says what it will do, does it, and returns what `results.json` records of it."""
-    path = choose_path(model, settings.training, settings.plain)
+    started = time.perf_counter()
+    path = choose_path(model, settings)
     with path.applied(model):
+        preparing = time.perf_counter() - started
         machine = hardware.describe(path.device) | {"processes": processes.count()}
         threads = f", {machine['threads']} threads" if path.device == "cpu" else ""
         each = f", in each of {processes.count()} processes" if processes.count() > 1 else ""
         log.info(f"Device: {path.device} ({machine['name']}){threads}{each}.")
-        log.info(f"Path: {path.name}, {path.precision} ({path.reason}).")
+        log.info(f"Path: {path}.")
         if settings.freeze_encoder:
             log.info("Encoding each text once. The head is then fitted to convergence, so no epochs are set.")
             outcome = fit_frozen(model, train, validation, path, checkpoints)
         else:
             outcome = _fine_tune(model, train, validation, settings, path, checkpoints)
+    outcome["train_seconds"] += preparing
     return {**outcome, "path": path.as_dict(), "hardware": machine}
 
 

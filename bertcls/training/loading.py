@@ -69,7 +69,12 @@ def first_position(encoder: PreTrainedModel) -> int:
 def _load(loader: Any, folder: Path) -> tuple[Any, set[str]]:
     with _reading(folder):
         model, report = loader.from_pretrained(
-            folder, dtype=torch.float32, weights_only=True, trust_remote_code=False, output_loading_info=True
+            folder,
+            dtype=torch.float32,
+            weights_only=True,
+            trust_remote_code=False,
+            use_kernels=False,  # By default, transformers fetches and runs compiled code from the Hub.
+            output_loading_info=True,
         )
     return model, set(report["missing_keys"])
 

@@ -2,14 +2,19 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import torch
 
 from bertcls.model import BertclsModel
+from bertcls.settings import Settings
 from bertcls.training import hardware
+from bertcls.training.building import encoder_layers
+from bertcls.training.fast import allocator, first_token
+
+NARROWEST_FOR_INT8 = 256
 
 
 @dataclass(frozen=True)
@@ -18,12 +23,18 @@ class ComputePath:
 
     device: str
     reason: str
-    name: str = "plain"
     precision: str = "fp32"
+    """`fp32`, `bf16`, `fp16`, or `int8` for int8 products among fp32 operations."""
     tf32: bool = False
     batches: str = "random"
     optimizer: str = "adamw_torch"
     threads: int | None = None
+    shortcuts: tuple[str, ...] = ()
+    """Which of the modules in `fast` apply."""
+
+    def __str__(self) -> str:
+        grouped = ["batches grouped by length"] if self.batches == "group_by_length" else []
+        return f"{', '.join([self.precision, *grouped, *self.shortcuts])} ({self.reason})"
 
     def training_arguments(self) -> dict[str, Any]:
         return {
@@ -37,7 +48,7 @@ class ComputePath:
 
     def autocast(self) -> torch.autocast:
         half = torch.float16 if self.precision == "fp16" else torch.bfloat16
-        return torch.autocast(self.device, half, enabled=self.precision != "fp32")
+        return torch.autocast(self.device, half, enabled=self.precision in ("bf16", "fp16"))
 
     @contextmanager
     def applied(self, model: BertclsModel) -> Iterator[None]:
@@ -46,42 +57,98 @@ class ComputePath:
             torch.set_num_threads(self.threads)
         # accelerate reads this before any argument, and a config file may have set it for other hardware.
         os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
-        yield
+        unused = first_token.find(model) if "first_token" in self.shortcuts else []
+        with ExitStack() as stack:
+            if "allocator" in self.shortcuts:
+                stack.enter_context(allocator.pages_kept())
+            if "dropout" in self.shortcuts:
+                from bertcls.training.fast import dropout, gelu, int8, kernels
+
+                kernels.share_threads()
+                half = self.precision == "int8" and best_precision("cpu")[0] == "bf16"
+                stack.enter_context(dropout.applied(model.encoder, torch.bfloat16 if half else torch.float32))
+                if self.precision == "int8":
+                    stack.enter_context(int8.applied(encoder_layers(model.encoder) or model.encoder))
+                    stack.enter_context(gelu.applied(model.encoder))
+            stack.enter_context(first_token.only(unused))
+            yield
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"shortcuts": list(self.shortcuts)}
 
 
-def choose_path(model: BertclsModel, flags: Mapping[str, Any], plain: bool = False) -> ComputePath:
-    """The fastest path that is known to be right here. `flags` are the user's `TrainingArguments`, and win."""
+def choose_path(model: BertclsModel, settings: Settings) -> ComputePath:
+    """The fastest path that is known to be right here. The user's own `TrainingArguments` win."""
+    flags = settings.training
     device = hardware.device_type(flags.get("use_cpu", False))
-    precision, reason = _precision(device, flags, plain)
-    if plain:
-        return ComputePath(device, "--plain was given", precision=precision)
-    return ComputePath(
-        device,
-        reason,
-        name="grouped",
-        precision=precision,
-        tf32=device == "cuda" and torch.cuda.get_device_capability() >= (8, 0),
-        batches="group_by_length",
-        optimizer="adamw_torch_fused",
-        threads=hardware.cpu_threads() if device == "cpu" else None,
-    )
+    precision, reason = _precision(device, flags, settings.plain)
+    path = ComputePath(device, reason, precision)
+    if not settings.plain:
+        tf32 = device == "cuda" and torch.cuda.get_device_capability() >= (8, 0)
+        path = replace(path, tf32=tf32, batches="group_by_length", optimizer="adamw_torch_fused")
+        if device == "cpu":  # A GPU keeps to stock operations.
+            path = _on_cpu(path, model, settings)
+    batches, optimizer = flags.get("train_sampling_strategy", path.batches), flags.get("optim", path.optimizer)
+    return replace(path, batches=batches, optimizer=optimizer)
+
+
+def best_precision(device: str) -> tuple[str, str]:
+    """Among the Trainer's own, with the reason."""
+    if device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return "bf16", "the GPU has bf16"
+    if device == "cuda" and torch.cuda.get_device_capability() >= (7, 0):
+        return "fp16", "the GPU has fp16 but no bf16"
+    if device == "cpu" and hardware.cpu_has("avx512_bf16", "amx_bf16"):
+        return "bf16", "the CPU has bf16"
+    return "fp32", "half precision is not known to be faster on this device"
 
 
 def _precision(device: str, flags: Mapping[str, Any], plain: bool) -> tuple[str, str]:
     for half in ("bf16", "fp16"):
         if flags.get(half):
             return half, f"--{half} was given"
-    if plain:
-        best, reason = "fp32", "--plain was given"
-    elif device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        best, reason = "bf16", "the GPU has bf16"
-    elif device == "cuda" and torch.cuda.get_device_capability() >= (7, 0):
-        best, reason = "fp16", "the GPU has fp16 but no bf16"
-    elif device == "cpu" and hardware.cpu_has("avx512_bf16", "amx_bf16"):
-        best, reason = "bf16", "the CPU has bf16"
-    else:
-        best, reason = "fp32", "half precision is not known to be faster on this device"
+    best, reason = ("fp32", "--plain was given") if plain else best_precision(device)
     return ("fp32", f"--{best} was turned off") if flags.get(best) is False else (best, reason)
+
+
+def _on_cpu(path: ComputePath, model: BertclsModel, settings: Settings) -> ComputePath:
+    shortcuts = ["allocator"] if allocator.is_available() else []
+    path = replace(path, threads=hardware.cpu_threads())
+    if settings.training.get("torch_compile"):
+        return replace(path, shortcuts=tuple(shortcuts), reason=f"{path.reason}; --torch_compile was given")
+    if model.config.pooling in ("cls", "pooler"):
+        shortcuts.append("first_token")
+    if not settings.freeze_encoder:
+        no_kernels = _why_no_kernels()
+        no_int8 = no_kernels or _why_no_int8(model, settings)
+        if no_int8:
+            path = replace(path, reason=f"{path.reason}; no int8, as {no_int8}")
+        else:
+            path = replace(path, precision="int8", reason="the CPU has VNNI")
+        if not no_kernels and path.precision in ("fp32", "int8"):
+            shortcuts.append("dropout")
+    return replace(path, shortcuts=tuple(shortcuts))
+
+
+def _why_no_kernels() -> str | None:
+    if not allocator.is_available():
+        return "its kernels have run on Linux only"
+    try:
+        from bertcls.training.fast import kernels
+    except (ImportError, RuntimeError) as error:  # The latter where no folder can hold its cache.
+        return f"Numba did not load: {error}"
+    return None if kernels.share_threads() else "Numba has no OpenMP here"
+
+
+def _why_no_int8(model: BertclsModel, settings: Settings) -> str | None:
+    if not settings.int8:
+        return "--int8 was turned off"
+    if settings.training.keys() & {"bf16", "fp16"}:
+        return "a precision was given"
+    if not hardware.cpu_has("avx512_vnni"):
+        return "the CPU lacks AVX-512 VNNI"
+    if hardware.cpu_has("amx_bf16"):
+        return "it is not known to beat AMX"
+    if model.encoder.config.hidden_size < NARROWEST_FOR_INT8:
+        return "the encoder is too narrow to gain"
+    return None

@@ -84,7 +84,7 @@ def test_label_names_set_the_names_and_their_order(prepared):
 @pytest.mark.parametrize(
     ("train", "test", "settings", "message"),
     [
-        (["0", "1"], None, {"label_names": {"1": "a", "2": "b"}}, "also has 0"),
+        (["0", "1"], None, {"class_names": {"1": "a", "2": "b"}}, "also has 0"),
         (["0", "1", "2"], ["1", "2", "3"], {}, "labels are 0, 1, 2, but .* has 1, 2, 3"),
         (["0", "1"], ["no", "yes"], {}, "labels are 0, 1, but .* has no, yes"),
         (["a", "A"], None, {}, "at least two classes.* only 'a'"),

@@ -182,7 +182,7 @@ def test_our_own_model_keeps_its_head_for_the_same_labels(train, trained, tmp_pa
 
 def test_our_own_model_gets_a_new_head_for_new_labels(train, trained, tmp_path):
     data = tiny.write_csv(tmp_path / "data.csv", tiny.reviews(120, labels=("no", "yes")))
-    assert train(data, model_name_or_path=trained, pooling="pooler")["test"]["per_class"].keys() == {
+    assert train(data, model_name_or_path=trained, pooling="attention")["test"]["per_class"].keys() == {
         "no",
         "yes",
     }

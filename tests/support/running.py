@@ -5,7 +5,10 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+import psutil
 
 ROOT = Path(__file__).parents[2]
 BERTCLS = [sys.executable, "-m", "bertcls"]
@@ -45,6 +48,25 @@ def two_processes():
         ROOT / "accelerate_config.yaml",
     ]
     return [*map(str, launcher), "--main_process_ip", "127.0.0.1", "--main_process_port", str(port)]
+
+
+def kill_one_of_two_and_resume(argv, parent):
+    """Runs `argv` to its end in `parent / "unbroken"`, and again with a kill. Returns the second folder."""
+
+    def command(name):
+        return [*two_processes(), "-m", "bertcls", *map(str, argv), "--output_dir", str(parent / name)]
+
+    run(*command("unbroken"))
+    with subprocess.Popen(command("killed"), stderr=subprocess.DEVNULL) as launcher:
+        while not any(path.name[-1].isdigit() for path in (parent / "killed").glob("checkpoint-*")):
+            assert launcher.poll() is None
+            time.sleep(0.005)
+        workers = [child for child in psutil.Process(launcher.pid).children() if "RANK" in child.environ()]
+        next(worker for worker in workers if worker.environ()["RANK"] == "1").kill()
+        assert launcher.wait(timeout=120) != 0
+    assert not psutil.wait_procs(workers, timeout=30)[1]
+    assert "Resuming from step" in run(*command("killed")).stderr
+    return parent / "killed"
 
 
 def weights(folder):

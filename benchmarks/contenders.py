@@ -1,0 +1,146 @@
+"""One training or one scoring, in a process of its own: `contenders.py WHO CASE SEED DATA_DIR MODEL_DIR`.
+
+All contenders get the same rows and save a model. One scorer then scores each of them.
+"""
+
+import json
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    Trainer,
+    TrainingArguments,
+    get_linear_schedule_with_warmup,
+    set_seed,
+)
+
+import bertcls.model
+from benchmarks.cases import CASES, Case
+from bertcls.data.corpus import Corpus, prepare
+from bertcls.training import hardware
+from bertcls.training.batching import sorted_batches
+from bertcls.training.path import best_precision
+
+DEVICE = hardware.device_type()
+PRECISION, _ = best_precision(DEVICE)
+
+
+def rows_of(case: Case, data_dir: Path, seed: int) -> Corpus:
+    """Any validation file keeps all sampled rows in training. No contender looks at it."""
+    folder = data_dir / case.data
+    settings = bertcls.Settings(
+        folder,
+        validation_file=folder,
+        max_train_samples=case.steps * case.batch_size,
+        max_test_samples=case.test_rows,
+        training={"seed": seed},
+    )
+    return prepare(settings)
+
+
+def ours(case: Case, corpus: Corpus, seed: int, folder: Path, **flags: Any) -> dict[str, Any]:
+    rows = pd.DataFrame({"text": corpus.train.texts, "label": corpus.train.labels})
+    results = bertcls.train(
+        rows,
+        validation_file=rows.head(1),
+        test_file=rows.head(1).assign(label=""),
+        class_names={str(index): name for index, name in enumerate(corpus.labels.names)},
+        model_name_or_path=case.model,
+        max_length=case.max_length,
+        freeze_layers=0,
+        seed=seed,
+        output_dir=folder,
+        **case.shared_arguments | case.ours | flags,
+    )
+    return {"train_seconds": results["train_seconds"], "path": results["path"]}
+
+
+def stock(case: Case, corpus: Corpus, seed: int, folder: Path, **flags: Any) -> dict[str, Any]:
+    model, tokenizer = _stock_model(case, corpus, seed)
+    encoded = tokenizer(corpus.train.texts, truncation=True)
+    rows = [
+        {name: values[index] for name, values in encoded.items()} | {"labels": int(label)}
+        for index, label in enumerate(corpus.train.labels)
+    ]
+    arguments = TrainingArguments(str(folder), seed=seed, use_cpu=DEVICE == "cpu", **case.shared_arguments, **flags)
+    trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
+    started = time.perf_counter()
+    trainer.train()
+    seconds = time.perf_counter() - started
+    trainer.save_model()
+    return {"train_seconds": seconds}
+
+
+def tutorial(case: Case, corpus: Corpus, seed: int, folder: Path) -> dict[str, Any]:
+    """A hand-written loop in fp32, padded to `max_length`."""
+    model, tokenizer = _stock_model(case, corpus, seed)
+    encoded = tokenizer(corpus.train.texts, truncation=True, padding="max_length", return_tensors="pt")
+    encoded["labels"] = torch.from_numpy(corpus.train.labels)
+    started = time.perf_counter()
+    optimizer = torch.optim.AdamW(model.to(DEVICE).train().parameters(), case.learning_rate)
+    steps = case.steps * case.epochs
+    schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
+    for _ in range(case.epochs):
+        for batch in torch.randperm(len(corpus.train)).split(case.batch_size):
+            loss = model(**{name: values[batch].to(DEVICE) for name, values in encoded.items()}).loss
+            loss.backward()
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+    loss.item()  # Waits for a GPU.
+    seconds = time.perf_counter() - started
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return {"train_seconds": seconds}
+
+
+@torch.no_grad()
+def score(case: Case, corpus: Corpus, seed: int, folder: Path) -> dict[str, Any]:
+    """In bf16 where the hardware has it, which halves the wait."""
+    dtype = torch.bfloat16 if PRECISION == "bf16" else torch.float32
+    model = AutoModelForSequenceClassification.from_pretrained(folder).to(DEVICE)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    ids = tokenizer(corpus.test.texts, truncation=True)["input_ids"]
+    right = 0
+    with torch.autocast(DEVICE, dtype, enabled=dtype != torch.float32):
+        for batch in sorted_batches(pd.Series(ids).map(len).to_numpy(), 1_024):
+            inputs = tokenizer.pad({"input_ids": [ids[row] for row in batch]}, return_tensors="pt").to(DEVICE)
+            right += int((model(**inputs).logits.argmax(dim=1).cpu().numpy() == corpus.test.labels[batch]).sum())
+    return {"accuracy": right / len(ids)}
+
+
+def _stock_model(case: Case, corpus: Corpus, seed: int) -> tuple[Any, Any]:
+    set_seed(seed)
+    model = AutoModelForSequenceClassification.from_pretrained(case.model, num_labels=len(corpus.labels.names))
+    return model, AutoTokenizer.from_pretrained(case.model, model_max_length=case.max_length)
+
+
+best_stock = partial(
+    stock,
+    train_sampling_strategy="group_by_length",
+    optim="adamw_torch_fused",
+    bf16=PRECISION == "bf16",
+    fp16=PRECISION == "fp16",
+    tf32=(DEVICE == "cuda" and PRECISION == "bf16") or None,
+)
+JOBS: dict[str, Any] = {
+    "bertcls": ours,
+    "bertcls_no_int8": partial(ours, int8=False),
+    "best_stock": best_stock,
+    "best_stock_compiled": partial(best_stock, torch_compile=True),
+    "stock_defaults": stock,
+    "tutorial": tutorial,
+    "score": score,
+}
+
+if __name__ == "__main__":
+    who, name, seed_text, data_dir, model_dir = sys.argv[1:]
+    rows = rows_of(CASES[name], Path(data_dir), int(seed_text))
+    print("\n" + json.dumps(JOBS[who](CASES[name], rows, int(seed_text), Path(model_dir))))

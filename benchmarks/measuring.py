@@ -1,0 +1,41 @@
+"""Timing a process, and printing a table with the machine that it was measured on."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+
+DESCRIBE_MACHINE = """
+import json, torch, transformers
+from bertcls.training import hardware
+versions = {"torch": torch.__version__, "transformers": transformers.__version__}
+print(json.dumps(hardware.describe(hardware.device_type()) | versions))
+"""
+
+
+def measure(*command: object) -> tuple[str, dict[str, float]]:
+    """Runs Python with these arguments. Returns its output, and its time and peak memory with start-up.
+
+    Keep the caller small: on Linux, a child's peak is at least its parent's size.
+    """
+    started = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen([sys.executable, *map(str, command)], stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            sys.exit(errors.read())
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return output.read(), {"process_seconds": seconds, "peak_gb": peak_bytes / 1e9}
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, row)), "|")
+    machine = json.loads(measure("-c", DESCRIBE_MACHINE)[0])
+    print("\n" + "; ".join(f"{name}: {value}" for name, value in machine.items()))

@@ -1,0 +1,80 @@
+"""Dropout without torch's one-at-a-time random numbers, in the modules and inside attention."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+from bertcls.training.fast import kernels
+from bertcls.training.fast.patching import forwards_replaced
+
+ATTENTIONS = {torch.float32: "bertcls_fp32", torch.bfloat16: "bertcls_bf16"}
+
+
+class _Dropout(torch.autograd.Function):
+    """The mask is a function of a seed from torch's generator, so the backward pass draws it again."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, share: float) -> Tensor:
+        context.mask = share, int(torch.randint(2**32, ()))
+        return _masked(values, *context.mask)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return _masked(gradient, *context.mask), None
+
+
+def _masked(values: Tensor, share: float, seed: int) -> Tensor:
+    rows = values.detach().contiguous().view(len(values), -1)
+    out = torch.empty(values.shape)
+    kernels.dropout(rows.numpy(), out.view_as(rows).numpy(), share, seed)
+    return out
+
+
+def _module_dropout(module: nn.Dropout, values: Tensor) -> Tensor:
+    return _Dropout.apply(values, module.p) if module.training and module.p else values
+
+
+def _attention(
+    dtype: torch.dtype,
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    **options: Any,
+) -> tuple[Tensor, None]:
+    """Each input is (texts, heads, tokens, width). With dropout, torch's own has no fused CPU kernel."""
+    query, key, value = (each.to(dtype, memory_format=torch.contiguous_format) for each in (query, key, value))
+    if not options.get("dropout"):
+        return sdpa_attention_forward(module, query, key, value, mask, **options)[0].float(), None
+    scores = (query * (options.get("scaling") or query.shape[-1] ** -0.5)) @ key.mT
+    if mask is not None:
+        scores += torch.where(mask, 0.0, torch.finfo(dtype).min / 2).to(dtype)
+    weights = _Dropout.apply(scores.softmax(dim=-1, dtype=torch.float32), options["dropout"])
+    return (weights.to(dtype) @ value).transpose(1, 2).to(torch.float32, memory_format=torch.contiguous_format), None
+
+
+for _dtype, _name in ATTENTIONS.items():
+    AttentionInterface.register(_name, partial(_attention, _dtype))
+    AttentionMaskInterface.register(_name, sdpa_mask)
+
+
+@contextmanager
+def applied(encoder: PreTrainedModel, attention_dtype: torch.dtype = torch.float32) -> Iterator[None]:
+    """For an fp32 encoder on a CPU. A family with an attention of its own keeps it."""
+    modules = (module for module in encoder.modules() if type(module) is nn.Dropout and module.p < 1)
+    before = encoder.config._attn_implementation
+    if before == "sdpa" and encoder._supports_attention_backend:
+        encoder.config._attn_implementation = ATTENTIONS[attention_dtype]
+    try:
+        with forwards_replaced({module: partial(_module_dropout, module) for module in modules}):
+            yield
+    finally:
+        encoder.config._attn_implementation = before

@@ -1,0 +1,168 @@
+"""Every shortcut against the plain model, and the choice among them."""
+
+import copy
+import sys
+
+import pytest
+import torch
+
+from bertcls import Settings
+from bertcls.model import BertclsConfig, BertclsModel
+from bertcls.training import hardware, path
+from bertcls.training.fast import first_token
+from bertcls.training.path import ComputePath, choose_path
+from tests.support import running, tiny
+
+pytest.importorskip("numba")
+from bertcls.training.fast import dropout, gelu, int8
+
+SHORTCUTS = ("allocator", "first_token", "dropout")
+needs_vnni = pytest.mark.skipif(not hardware.cpu_has("avx512_vnni"), reason="the CPU lacks AVX-512 VNNI")
+
+
+def classifier(family="bert", pooling="cls", share=0.0, width=64):
+    encoder = tiny.encoder(family, dropout=share, width=width)
+    config = BertclsConfig(encoder_config=encoder.config.to_dict(), pooling=pooling, dropout=0, num_labels=3)
+    return BertclsModel(config, encoder).train()
+
+
+def logits_and_gradient(model):
+    texts = [text for text, _ in tiny.reviews(12)]
+    inputs = tiny.tokenizer()(texts, padding=True, return_tensors="pt", return_token_type_ids=False)
+    model.zero_grad()
+    output = model(**inputs, labels=torch.arange(12) % 3)
+    output.loss.backward()
+    return output.logits.detach(), torch.cat([weight.grad.flatten() for weight in model.parameters()])
+
+
+def error(found, wanted):
+    return ((found - wanted).norm() / wanted.norm()).item()
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+@pytest.mark.parametrize("pooling", ["cls", "mean"])
+@pytest.mark.parametrize(
+    ("precision", "tolerance"),
+    # fp32 only sums in another order. int8 rounds each operand by up to 1 part in 254 of its row's largest.
+    [("fp32", 1e-5), pytest.param("int8", 0.03, marks=needs_vnni)],
+)
+def test_outputs_and_gradients_match_the_plain_model(family, pooling, precision, tolerance):
+    model = classifier(family, pooling, share=1e-12)  # Runs the dropout code, and drops nothing.
+    plain = logits_and_gradient(model)
+    with ComputePath("cpu", "a test", precision, shortcuts=SHORTCUTS).applied(model):
+        fast = logits_and_gradient(model)
+    assert max(map(error, fast, plain)) < tolerance
+    assert precision == "fp32" or error(fast[1], plain[1]) > 1e-4
+    assert all(map(torch.equal, logits_and_gradient(model), plain)), "The model must leave as it came."
+
+
+@pytest.mark.parametrize(
+    ("family", "pooling", "count"), [("bert", "cls", 4), ("modernbert", "cls", 3), ("bert", "mean", 0)]
+)
+def test_the_maps_that_need_the_first_token_alone(family, pooling, count):
+    """The query, the attention's output and the two of the feed-forward. ModernBERT's query is fused."""
+    assert len(first_token.find(classifier(family, pooling))) == count
+
+
+def test_dropout_drops_its_share_independently_and_alike_in_both_passes():
+    torch.manual_seed(0)
+    values = torch.ones(500, 2000, requires_grad=True)
+    first, second = (dropout._Dropout.apply(values, 0.1) for _ in range(2))
+    first.sum().backward()
+    assert torch.equal(values.grad, first) and first.unique().tolist() == [0, pytest.approx(1 / 0.9)]
+    dropped = first == 0
+    assert dropped.float().mean() == pytest.approx(0.1, abs=1e-3)  # Three standard errors.
+    for other in (second == 0, dropped.roll(1, 0), dropped.roll(1, 1)):
+        assert (dropped & other).float().mean() == pytest.approx(0.01, abs=4e-4)
+
+
+def test_gelu_and_its_slope():
+    values = torch.linspace(-30, 30, 6001)[None].requires_grad_()
+    fast, plain = gelu._Gelu.apply(values), torch.nn.functional.gelu(values)
+    torch.testing.assert_close(fast, plain, atol=3e-4, rtol=0)
+    torch.testing.assert_close(*(torch.autograd.grad(each.sum(), values) for each in (fast, plain)), atol=3e-4, rtol=0)
+
+
+@needs_vnni
+def test_int8_keeps_its_accuracy_beside_huge_features_and_passes_nan_on():
+    torch.manual_seed(0)
+    layer, inputs, direction = torch.nn.Linear(96, 80), torch.randn(2, 50, 96), torch.randn(2, 50, 80)
+    inputs[..., [3, 40]] *= 300
+    inputs.requires_grad_()
+
+    def results():
+        output = layer(inputs)
+        of_inputs, of_weight, of_bias = torch.autograd.grad(output, [inputs, *layer.parameters()], direction)
+        return (
+            output - inputs[..., [3, 40]] @ layer.weight[:, [3, 40]].T,
+            of_inputs,
+            of_weight[:, 4:40],
+            of_weight,
+            of_bias,
+        )
+
+    plain = results()
+    with int8.applied(layer):
+        assert max(map(error, results(), plain)) < 0.02
+        assert layer(inputs.index_fill(1, torch.tensor([7]), torch.nan))[:, 7].isnan().all()
+
+
+@needs_vnni
+def test_recomputed_activations_give_the_same_gradient():
+    model, found = classifier(share=0.1), []
+    for each in (model, copy.deepcopy(model)):
+        if found:
+            each.gradient_checkpointing_enable()
+        with ComputePath("cpu", "a test", "int8", shortcuts=SHORTCUTS).applied(each):
+            torch.manual_seed(0)
+            found.append(logits_and_gradient(each)[1])
+    torch.testing.assert_close(*found)
+
+
+@pytest.mark.parametrize(
+    ("features", "flags", "precision", "reason"),
+    [
+        ({"avx512_vnni", "avx512_bf16"}, {}, "int8", "has VNNI"),
+        ({"avx512_vnni"}, {}, "int8", "has VNNI"),
+        ({"avx512_vnni", "amx_bf16"}, {}, "bf16", "AMX"),
+        (set(), {}, "fp32", "lacks AVX-512 VNNI"),
+        ({"avx512_vnni", "avx512_bf16"}, {"int8": False}, "bf16", "--int8 was turned off"),
+        ({"avx512_vnni", "avx512_bf16"}, {"bf16": False}, "fp32", "--bf16 was turned off"),
+        ({"avx512_vnni", "avx512_bf16"}, {"freeze_encoder": True}, "bf16", "has bf16"),
+    ],
+)
+def test_the_choice_follows_the_cpu(monkeypatch, features, flags, precision, reason):
+    monkeypatch.setattr(hardware, "cpu_has", lambda *names: bool(features & set(names)))
+    chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True, **flags))
+    assert chosen.precision == precision and reason in chosen.reason
+
+
+def test_plain_turns_everything_off():
+    chosen = choose_path(classifier(), Settings(plain=True).override(use_cpu=True))
+    assert chosen == ComputePath("cpu", "--plain was given")
+
+
+def test_without_numba_the_next_best_path_runs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "bertcls.training.fast.kernels", None)
+    monkeypatch.delattr("bertcls.training.fast.kernels")
+    chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
+    assert chosen.precision != "int8" and "dropout" not in chosen.shortcuts and "Numba did not load" in chosen.reason
+
+
+@needs_vnni
+def test_int8_learns_and_resumes_to_the_same_bytes_in_two_processes(tmp_path, reviews):
+    base = tiny.save_encoder(tmp_path / "base", width=path.NARROWEST_FOR_INT8)
+    flags = running.as_flags(
+        model_name_or_path=base,
+        learning_rate=1e-3,
+        max_steps=20,
+        save_steps=5,
+        per_device_train_batch_size=8,
+        gradient_accumulation_steps=2,
+        use_cpu=True,
+    )
+    killed = running.kill_one_of_two_and_resume(["train", reviews, *flags], tmp_path)
+    assert running.weights(killed) == running.weights(tmp_path / "unbroken")
+    results = running.results(killed)
+    assert results["test"]["accuracy"] > 0.9
+    assert results["path"]["precision"] == ("bf16" if hardware.cpu_has("amx_bf16") else "int8")
