@@ -37,10 +37,10 @@ class Case:
 
 SHORT = Case()
 CASES = {
-    "agnews": replace(SHORT, steps=250, test_rows=7_600),
+    "agnews": replace(SHORT, steps=250, test_rows=3_800),
     "chnsenticorp": Case("chnsenticorp", "google-bert/bert-base-chinese", 256, steps=150, test_rows=1_200),
     "many_classes": Case("banking77", MINILM, steps=312, epochs=3, learning_rate=2e-4, test_rows=3_080),
-    "agnews_short": SHORT,
+    "agnews_short": replace(SHORT, steps=20, test_rows=200),
     "short_texts": replace(SHORT, data="banking77", steps=100),
     "long_texts": replace(SHORT, data="bbc_news", max_length=512, steps=6, test_rows=50),
     "minilm": replace(SHORT, model=MINILM, steps=250),

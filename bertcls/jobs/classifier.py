@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from bertcls.model import BertclsModel
     from bertcls.training.scoring import Predictions
 
+FEWEST_ROWS_FOR_SHORTCUTS = 100  # They take a moment to set up.
+
 
 class Classifier:
     """A run's folder or a model on the Hub. Pass it to `predict` in place of a name to load it only once.
@@ -55,13 +57,15 @@ class Classifier:
         self, texts: Sequence[str], numbers: np.ndarray | None, advance: Callable[[int], object] | None = None
     ) -> "Predictions":
         """In fp32, so that the answers are those of `AutoModel` and `pipeline`."""
+        from bertcls.training.path import choose_scoring_path
         from bertcls.training.scoring import predict_rows
         from bertcls.training.tokenizing import tokenize
 
         model, tokenizer = self._loaded
         rows = replace(tokenize(tokenizer, texts), numbers=numbers)
         self.cut += rows.cut
-        return predict_rows(model, rows, advance)
+        with choose_scoring_path(model, plain=len(rows) < FEWEST_ROWS_FOR_SHORTCUTS).applied(model):
+            return predict_rows(model, rows, advance)
 
     def report_cut(self) -> None:
         """Says how many texts were cut since the last report."""

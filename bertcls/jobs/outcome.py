@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from bertcls.data.corpus import Corpus
+from bertcls.data.language import Language
 from bertcls.log import log
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def with_predictions(
     return rows
 
 
-def score_test(corpus: Corpus, predicted: np.ndarray, language: str) -> dict[str, Any]:
+def score_test(corpus: Corpus, predicted: np.ndarray, language: Language) -> dict[str, Any]:
     """`test` is None where no test row has a label, and `test_unseen` where training shares no text with it."""
     from bertcls.data.baselines import baseline_predictions
     from bertcls.training.metrics import scores

@@ -25,6 +25,7 @@ from bertcls.training.building import build_model
 from bertcls.training.fitting import fit
 from bertcls.training.heads import start_from_numbers
 from bertcls.training.loading import load_classifier, token_limit
+from bertcls.training.path import choose_scoring_path
 from bertcls.training.rows import Rows
 from bertcls.training.saving import save_model, weight_bytes
 from bertcls.training.scoring import Predictions, predict_together
@@ -58,7 +59,8 @@ def run(settings: Settings, corpus: Corpus, language: str, checkpoints: Checkpoi
         else:
             outcome = fit(model, train, validation, settings, checkpoints)
             processes.on_main(lambda: _stage(model, tokenizer, outcome, checkpoints))
-        predicted = predict_together(model, test, "Testing")
+        with choose_scoring_path(model, settings.plain).applied(model):
+            predicted = predict_together(model, test, "Testing")
 
     record = {
         "format_version": run_folder.FORMAT_VERSION,

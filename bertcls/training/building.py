@@ -71,7 +71,7 @@ def encoder_layers(encoder: PreTrainedModel) -> nn.ModuleList | None:
     return next((stack for stack in stacks if len(stack) == encoder.config.num_hidden_layers), None)
 
 
-def _scaling(numbers: np.ndarray | None) -> dict[str, list[float]]:
+def _scaling(numbers: np.ndarray | None) -> dict[str, Any]:
     if numbers is None:
         return {}
     known = np.ma.masked_invalid(numbers)
@@ -105,7 +105,7 @@ def _add_tokens(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, wo
 def _freeze_layers(encoder: PreTrainedModel, count: int) -> None:
     if not count:
         return
-    layers = encoder_layers(encoder) or []
+    layers = encoder_layers(encoder) or nn.ModuleList()
     if count > len(layers):
         raise UserError(f"--freeze_layers is {count}, but the encoder has {len(layers)} separate layers.")
     for part in (getattr(encoder, "embeddings", encoder.get_input_embeddings()), *layers[:count]):

@@ -83,7 +83,7 @@ def _features(model: BertclsModel, cache: StateCache, index: int) -> Tensor:
 
 def _fit_scorer(model: BertclsModel, train: StateCache, validation: StateCache) -> None:
     """Learns the attention scores beside a throwaway head, starting from the plain mean."""
-    nn.init.zeros_(model.pooling.score.weight)
+    nn.init.zeros_(next(model.pooling.parameters()))
     order = np.random.default_rng(torch.initial_seed())
     with torch.no_grad():
         sample = torch.cat([_features(model, train, index) for index in order.permutation(len(train.batches))[:500]])

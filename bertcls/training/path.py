@@ -92,6 +92,14 @@ def choose_path(model: BertclsModel, settings: Settings) -> ComputePath:
     return replace(path, batches=batches, optimizer=optimizer)
 
 
+def choose_scoring_path(model: BertclsModel, plain: bool = False) -> ComputePath:
+    """For the test and for prediction: fp32 and exact shortcuts, so the answers are the saved model's."""
+    path = ComputePath(model.device.type, "scoring")
+    if plain or path.device != "cpu":
+        return path
+    return replace(path, threads=hardware.cpu_threads(), shortcuts=tuple(_exact_shortcuts(model)))
+
+
 def best_precision(device: str) -> tuple[str, str]:
     """Among the Trainer's own, with the reason."""
     if device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
@@ -112,12 +120,10 @@ def _precision(device: str, flags: Mapping[str, Any], plain: bool) -> tuple[str,
 
 
 def _on_cpu(path: ComputePath, model: BertclsModel, settings: Settings) -> ComputePath:
-    shortcuts = ["allocator"] if allocator.is_available() else []
     path = replace(path, threads=hardware.cpu_threads())
     if settings.training.get("torch_compile"):
-        return replace(path, shortcuts=tuple(shortcuts), reason=f"{path.reason}; --torch_compile was given")
-    if model.config.pooling in ("cls", "pooler"):
-        shortcuts.append("first_token")
+        return replace(path, reason=f"{path.reason}; --torch_compile was given")
+    shortcuts = _exact_shortcuts(model)
     if not settings.freeze_encoder:
         no_kernels = _why_no_kernels()
         no_int8 = no_kernels or _why_no_int8(model, settings)
@@ -128,6 +134,11 @@ def _on_cpu(path: ComputePath, model: BertclsModel, settings: Settings) -> Compu
         if not no_kernels and path.precision in ("fp32", "int8"):
             shortcuts.append("dropout")
     return replace(path, shortcuts=tuple(shortcuts))
+
+
+def _exact_shortcuts(model: BertclsModel) -> list[str]:
+    applies = {"allocator": allocator.is_available(), "first_token": model.config.pooling in ("cls", "pooler")}
+    return [name for name, holds in applies.items() if holds]
 
 
 def _why_no_kernels() -> str | None:

@@ -41,7 +41,7 @@ def predict_together(model: BertclsModel, rows: Rows, title: str) -> Predictions
         own = _predict(model, rows, share, bar.update)
     signals.stop_if_asked()
     parts = processes.gather(own)
-    return Predictions(*(sum(getattr(part, name) for part in parts) for name in vars(own)))
+    return Predictions(**{name: np.sum([vars(part)[name] for part in parts], axis=0) for name in vars(own)})
 
 
 def validate(model: BertclsModel, rows: Rows) -> dict[str, float]:

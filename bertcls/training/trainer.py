@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainerControl, TrainingArguments
 
 from bertcls.checkpoints import Checkpoints
 from bertcls.errors import Interrupted, UserError
@@ -34,6 +34,8 @@ class _AlreadyDone(Exception):
 
 class ClassifierTrainer(Trainer):
     """Call `fit`. It resumes if it can, and leaves the best weights in the model."""
+
+    control: TrainerControl
 
     def __init__(
         self,

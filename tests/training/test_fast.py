@@ -49,19 +49,18 @@ def error(found, wanted):
 def test_outputs_and_gradients_match_the_plain_model(family, pooling, precision, tolerance):
     model = classifier(family, pooling, share=1e-12)  # Runs the dropout code, and drops nothing.
     plain = logits_and_gradient(model)
-    with ComputePath("cpu", "a test", precision, shortcuts=SHORTCUTS).applied(model):
+    shortcuts = tuple(name for name in SHORTCUTS if name != "first_token" or pooling == "cls")
+    with ComputePath("cpu", "a test", precision, shortcuts=shortcuts).applied(model):
         fast = logits_and_gradient(model)
     assert max(map(error, fast, plain)) < tolerance
     assert precision == "fp32" or error(fast[1], plain[1]) > 1e-4
     assert all(map(torch.equal, logits_and_gradient(model), plain)), "The model must leave as it came."
 
 
-@pytest.mark.parametrize(
-    ("family", "pooling", "count"), [("bert", "cls", 4), ("modernbert", "cls", 3), ("bert", "mean", 0)]
-)
-def test_the_maps_that_need_the_first_token_alone(family, pooling, count):
+@pytest.mark.parametrize(("family", "count"), [("bert", 4), ("distilbert", 4), ("modernbert", 3)])
+def test_the_maps_that_need_the_first_token_alone(family, count):
     """The query, the attention's output and the two of the feed-forward. ModernBERT's query is fused."""
-    assert len(first_token.find(classifier(family, pooling))) == count
+    assert len(first_token.find(classifier(family))) == count
 
 
 def test_dropout_drops_its_share_independently_and_alike_in_both_passes():
@@ -135,6 +134,10 @@ def test_the_choice_follows_the_cpu(monkeypatch, features, flags, precision, rea
     monkeypatch.setattr(hardware, "cpu_has", lambda *names: bool(features & set(names)))
     chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True, **flags))
     assert chosen.precision == precision and reason in chosen.reason
+
+
+def test_mean_pooling_needs_every_token():
+    assert "first_token" not in choose_path(classifier(pooling="mean"), Settings().override(use_cpu=True)).shortcuts
 
 
 def test_plain_turns_everything_off():

@@ -15,13 +15,13 @@ PROBE_TOKENS = 5
 
 
 def find(model: BertclsModel) -> list[nn.Linear]:
-    """The last layer's linear maps whose output matters at the first token alone.
+    """The last layer's linear maps whose output matters at the first token alone, if no other is pooled.
 
     The model is asked, so no family needs a list: on a short text, these are the maps whose output gets a
     gradient at the first token and exactly none at the others.
     """
     layers = encoder_layers(model.encoder)
-    if layers is None or model.config.pooling not in ("cls", "pooler"):
+    if layers is None:
         return []
     probes: dict[nn.Linear, list[Tensor]] = {}
 
