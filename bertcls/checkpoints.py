@@ -24,6 +24,14 @@ FEATURES = "features"
 _NAME = re.compile(rf"checkpoint-(\d+|{FINAL}|{FEATURES})(\.partial)?")
 
 
+def drop(folder: Path) -> None:
+    """Renames first, so that a crash halfway leaves something that is plainly ours to delete."""
+    doomed = folder.with_suffix(".partial")
+    shutil.rmtree(doomed, ignore_errors=True)
+    if folder.exists():
+        shutil.rmtree(folder.rename(doomed))
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     folder: Path
@@ -76,16 +84,20 @@ class Checkpoints:
 
     def keep_newest(self, count: int | None) -> None:
         for checkpoint in self.steps()[:-count] if count else []:
-            shutil.rmtree(checkpoint.folder)
+            drop(checkpoint.folder)
 
-    def drop_broken(self) -> None:
-        for folder in set(self.folders()) - {checkpoint.folder for checkpoint in self.whole()}:
-            log.info(f"Skipping {folder.name}, which is incomplete.")
-            shutil.rmtree(folder)
-
-    def drop_all(self) -> None:
+    def drop_unusable(self) -> None:
+        """Drops what is incomplete or belongs to the run that this one replaces."""
+        whole = {checkpoint.folder: checkpoint.identity for checkpoint in self.whole()}
         for folder in self.folders():
-            shutil.rmtree(folder)
+            if folder not in whole:
+                log.info(f"Skipping {folder.name}, which is incomplete.")
+            if whole.get(folder) != self.identity:
+                drop(folder)
+
+    def unmarked(self) -> list[Path]:
+        """Folders that another program may have written. Ours have a manifest or are named as partial."""
+        return [folder for folder in self.folders() if not folder.suffix and not (folder / MANIFEST).exists()]
 
     def require_space(self, size: int, advice: str = "") -> None:
         """Makes room by dropping older checkpoints, but never the last one."""

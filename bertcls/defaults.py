@@ -1,8 +1,10 @@
 """The settings that nobody chose, taken from the data. And which settings make two runs the same run."""
 
+import hashlib
 import json
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -36,11 +38,19 @@ def default_output_dir(source: Any) -> Path:
     return Path("runs") / (name or "model")
 
 
-def with_defaults(settings: Settings, language: str, train_rows: int) -> Settings:
+def rows_a_step(training: Mapping[str, Any], processes: int) -> int:
+    return training["per_device_train_batch_size"] * training.get("gradient_accumulation_steps", 1) * processes
+
+
+def steps_an_epoch(training: Mapping[str, Any], train_rows: int, processes: int) -> int:
+    rounded = math.floor if training.get("dataloader_drop_last") else math.ceil
+    return max(1, rounded(train_rows / rows_a_step(training, processes)))
+
+
+def with_defaults(settings: Settings, language: str, train_rows: int, processes: int = 1) -> Settings:
     """Fills in the encoder and the schedule. Few rows get more epochs, or they would end before learning."""
     training = {**TRAINING, **settings.training}
-    steps_an_epoch = math.ceil(train_rows / max(1, training["per_device_train_batch_size"]))
-    epochs = min(MOST_EPOCHS, max(EPOCHS, math.ceil(FEWEST_STEPS / steps_an_epoch)))
+    epochs = min(MOST_EPOCHS, max(EPOCHS, math.ceil(FEWEST_STEPS / steps_an_epoch(training, train_rows, processes))))
     training.setdefault("num_train_epochs", epochs)
     return replace(settings, model_name_or_path=settings.model_name_or_path or ENCODERS[language], training=training)
 
@@ -55,9 +65,18 @@ def as_record(settings: Settings) -> dict[str, Any]:
     return json.loads(json.dumps(record, default=lambda value: value.item() if hasattr(value, "item") else str(value)))
 
 
-def identity(settings: Settings, data_fingerprint: str, processes: int) -> dict[str, Any]:
+def identity(settings: Settings, data_fingerprint: str, encoder_folder: Path, processes: int) -> dict[str, Any]:
     """What must be equal for one run to go on from another's checkpoint."""
     record = {
         name: value for name, value in as_record(settings).items() if not _LEAVES_THE_WEIGHTS_ALONE.fullmatch(name)
     }
-    return record | {"data": data_fingerprint, "processes": processes}
+    return record | {"data": data_fingerprint, "starting_weights": _digest(encoder_folder), "processes": processes}
+
+
+def _digest(folder: Path) -> str:
+    """A name is not enough: a folder can be trained again, and a Hub model pushed again."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob("model*.safetensors")) or sorted(folder.glob("pytorch_model*.bin")):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]

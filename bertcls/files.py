@@ -24,6 +24,6 @@ def replacing(target: Path) -> Iterator[Path]:
 def read_config(folder: Path) -> dict[str, Any]:
     """A model folder's `config.json`, without the wait for transformers."""
     try:
-        return json.loads((folder / "config.json").read_bytes())
-    except (OSError, ValueError) as error:
-        raise UserError(f"The config.json in {folder} cannot be read: {error}") from None
+        return dict(json.loads((folder / "config.json").read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise UserError(f"The config.json in {folder} is damaged or cannot be read: {error}") from None

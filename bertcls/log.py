@@ -40,7 +40,7 @@ def progress_bar(title: str, total: int | None, unit: str, done: int = 0, hidden
         initial=done,
         leave=False,
         delay=0 if unit == "step" else 1,
-        mininterval=0.2 if sys.stderr.isatty() else 30,
+        mininterval=0.2 if sys.stderr.isatty() or sys.stdout.isatty() else 30,  # accelerate pipes the former.
         maxinterval=30,
         smoothing=0.02,
         dynamic_ncols=True,

@@ -8,7 +8,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from bertcls.checkpoints import FINAL, MANIFEST, Checkpoints
+from bertcls.checkpoints import FINAL, MANIFEST, Checkpoints, drop
 from bertcls.errors import UserError
 from bertcls.files import replacing
 
@@ -48,7 +48,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def claim(checkpoints: Checkpoints, overwrite: bool) -> dict[str, Any] | None:
-    """Readies the folder for this run. Returns the results instead if this very run finished there.
+    """Refuses a folder that holds another run. Returns the results if this very run finished there.
 
     A finished model stays until its replacement is whole, even under `overwrite`.
     """
@@ -57,25 +57,21 @@ def claim(checkpoints: Checkpoints, overwrite: bool) -> dict[str, Any] | None:
         _publish(checkpoints)
 
     unfinished = checkpoints.whole()
-    if unfinished and all(checkpoint.identity == identity for checkpoint in unfinished):
-        checkpoints.drop_broken()
+    if overwrite or (unfinished and all(checkpoint.identity == identity for checkpoint in unfinished)):
         return None
-    if not overwrite:
-        if unfinished:
-            raise _taken(folder, "an unfinished", unfinished[0].identity, identity)
-        if results := read_results(folder):
-            if results["identity"] != identity:
-                raise _taken(folder, "a finished", results["identity"], identity)
-            checkpoints.drop_all()
-            return results
-        patterns = (*_OUR_NAMES, RESULTS, "checkpoint-*/training_args.bin")
-        if foreign := next((file for pattern in patterns for file in folder.glob(pattern)), None):
-            raise UserError(
-                f"{folder} holds {foreign.relative_to(folder)}, which this run would replace. "
-                "Choose another --output_dir, or add --overwrite."
-            )
-    checkpoints.drop_broken()
-    checkpoints.drop_all()
+    if unfinished:
+        raise _taken(folder, "an unfinished", unfinished[0].identity, identity)
+    if results := read_results(folder):
+        if results["identity"] != identity:
+            raise _taken(folder, "a finished", results["identity"], identity)
+        for leftover in set(checkpoints.folders()) - set(checkpoints.unmarked()):
+            drop(leftover)
+        return results
+    if foreign := [*checkpoints.unmarked(), *(file for name in (*_OUR_NAMES, RESULTS) for file in folder.glob(name))]:
+        raise UserError(
+            f"{folder} holds {foreign[0].name}, which this run would replace. "
+            "Choose another --output_dir, or add --overwrite."
+        )
     return None
 
 
@@ -103,17 +99,16 @@ def _publish(checkpoints: Checkpoints) -> None:
     `results.json` goes first and comes last, so a folder that has one is whole.
     """
     folder, staged = checkpoints.folder, checkpoints.path(FINAL)
-    for checkpoint in checkpoints.whole():
-        if checkpoint.folder != staged:
-            (checkpoint.folder / MANIFEST).unlink()
-    (staged / MANIFEST).unlink(missing_ok=True)
+    for other in set(checkpoints.folders()) - {staged}:
+        drop(other)
     # Files of the run that is being replaced could change how the new tokenizer loads.
     for name in (read_results(folder) or {}).get("files", []):
         (folder / Path(name).name).unlink(missing_ok=True)
     (folder / RESULTS).unlink(missing_ok=True)
     for file in sorted(staged.glob("[!.]*"), key=lambda file: file.name == RESULTS):
-        file.replace(folder / file.name)
-    checkpoints.drop_all()
+        if file.name != MANIFEST:
+            file.replace(folder / file.name)
+    drop(staged)
 
 
 def _taken(folder: Path, which: str, theirs: dict[str, Any], ours: dict[str, Any]) -> UserError:

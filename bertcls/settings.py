@@ -11,7 +11,7 @@ Column = str | int
 """A column's name, or its position from 1."""
 
 
-_SAMPLE = ("a positive number of rows or 'all'", lambda n: n == "all" or (isinstance(n, int) and n > 0))
+_SAMPLE = ("a positive number of rows or 'all'", lambda n: n == "all" or (hasattr(n, "__index__") and n > 0))
 _RANGES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "max_train_samples": _SAMPLE,
     "max_test_samples": _SAMPLE,
@@ -20,6 +20,12 @@ _RANGES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "freeze_layers": ("0 or more", lambda layers: layers >= 0),
     "target_accuracy": ("a fraction such as 0.9", lambda share: 0 < share <= 1),
     "early_stopping_patience": ("1 or more", lambda count: count >= 1),
+    "per_device_train_batch_size": ("above 0", lambda rows: rows > 0),
+    "gradient_accumulation_steps": ("above 0", lambda batches: batches > 0),
+    "num_train_epochs": ("above 0", lambda epochs: epochs > 0),
+    "max_steps": ("above 0, or -1 to go by epochs", lambda steps: steps != 0),
+    "learning_rate": ("0 or more", lambda rate: rate >= 0),
+    **dict.fromkeys(["seed", "data_seed"], ("from 0 to 4294967295", lambda seed: 0 <= seed < 2**32)),
 }
 
 
@@ -79,7 +85,7 @@ class Settings:
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str | int) else tuple(value))
         for name, (wanted, holds) in _RANGES.items():
-            value = getattr(self, name)
+            value = getattr(self, name, self.training.get(name))
             if value is not None and not holds(value):
                 raise UserError(f"--{name} must be {wanted}, but is {value!r}.")
         if self.push_to_hub and not self.hub_model_id:

@@ -1,5 +1,6 @@
 """Runs a command, and turns how it ended into a message and an exit code."""
 
+import io
 import os
 import signal
 import sys
@@ -38,6 +39,8 @@ def run_recipe(recipe: Settings, argv: Sequence[str] | None = None) -> None:
 
 @contextmanager
 def _exit_codes() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # On Windows it would be one that lacks Chinese.
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         yield

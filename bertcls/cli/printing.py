@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from bertcls.reports.reading import score_rows, verdict
+from bertcls.reports.reading import comparison, scored_rows, verdict
 
 MOST_CLASSES_LISTED = 30
 
@@ -17,7 +17,7 @@ def as_json(value: Any) -> None:
 def run(results: dict[str, Any]) -> None:
     folder = results["settings"]["output_dir"]
     if results["test"]:
-        _table([f"{results['rows']['test']:,} test rows", "Accuracy", "Macro-F1"], score_rows(results))
+        _table([f"{scored_rows(results):,} test rows", "Accuracy", "Macro-F1"], comparison(results))
     else:
         print("No test row has a label, so there are no scores.")
     if warning := verdict(results):

@@ -27,7 +27,6 @@ def fetch_model(
     *,
     cache_dir: str | Path | None = None,
     weights: bool = True,
-    code: bool = False,
 ) -> Path:
     """A local folder as it is, or the folder in the cache that holds a Hub model's latest commit.
 
@@ -39,7 +38,7 @@ def fetch_model(
     name = str(name_or_path)
     cache = Path(cache_dir or constants.HF_HUB_CACHE).expanduser()
     cached = _cached_snapshot(name, cache)
-    usable = cached if cached and _is_complete(cached, weights, code) else None
+    usable = cached if cached and _is_complete(cached, weights) else None
 
     try:
         # With nothing to fall back on, a slow mirror is worth a longer wait.
@@ -55,7 +54,7 @@ def fetch_model(
             log.warning(f"Using the cached copy of {name}, which may be out of date. {explain(error)}")
         return usable
 
-    files = _needed_files(name, [file.rfilename for file in info.siblings or []], weights, code)
+    files = _needed_files(name, [file.rfilename for file in info.siblings or []], weights)
     try:
         with patience(TRANSFER):
             paths = [hf_hub_download(name, file, revision=info.sha, cache_dir=cache) for file in files]
@@ -79,13 +78,11 @@ def _local_folder(folder: Path) -> Path:
     return folder
 
 
-def _needed_files(name: str, offered: Collection[str], weights: bool, code: bool) -> list[str]:
+def _needed_files(name: str, offered: Collection[str], weights: bool) -> list[str]:
     """Repositories often hold the same weights in five formats, and one is enough."""
     if CONFIG not in offered:
         raise UserError(f"{name} on the Hub has no {CONFIG}. Choose a model in the transformers format.")
     patterns = [CONFIG, *TOKENIZER_FILES]
-    if code:
-        patterns.append("*.py")
     if weights:
         formats = [names for names in WEIGHT_FORMATS if any(file in offered for file in names)]
         if not formats:
@@ -102,11 +99,9 @@ def _cached_snapshot(name: str, cache: Path) -> Path | None:
     return Path(config).parent if isinstance(config, str) else None
 
 
-def _is_complete(snapshot: Path, weights: bool, code: bool) -> bool:
+def _is_complete(snapshot: Path, weights: bool) -> bool:
     """Judged by the files themselves: transformers caches only those it reads, and no list of the rest."""
     if not any((snapshot / file).is_file() for file in VOCABULARY_FILES):
-        return False
-    if code and "auto_map" in json.loads((snapshot / CONFIG).read_bytes()) and not any(snapshot.glob("*.py")):
         return False
     return not weights or _has_weights(snapshot)
 

@@ -1,5 +1,6 @@
 """A saved model, loaded once, for `predict` and `evaluate`."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -38,6 +39,7 @@ class Classifier:
         names = [config["id2label"][str(index)] for index in range(len(config["id2label"]))]
         self.labels = Labels(names, config["label_aliases"])
         self.columns = Columns(tuple(config["text_columns"]), config["label_column"], tuple(config["numeric_columns"]))
+        self._busy = threading.Lock()
         self.cut = 0
         """How many texts so far were longer than the model's `max_length`."""
 
@@ -61,11 +63,12 @@ class Classifier:
         from bertcls.training.scoring import predict_rows
         from bertcls.training.tokenizing import tokenize
 
-        model, tokenizer = self._loaded
-        rows = replace(tokenize(tokenizer, texts), numbers=numbers)
-        self.cut += rows.cut
-        with choose_scoring_path(model, plain=len(rows) < FEWEST_ROWS_FOR_SHORTCUTS).applied(model):
-            return predict_rows(model, rows, advance)
+        with self._busy:  # Both the tokenizer and the shortcuts change state while they run.
+            model, tokenizer = self._loaded
+            rows = replace(tokenize(tokenizer, texts), numbers=numbers)
+            self.cut += rows.cut
+            with choose_scoring_path(model, plain=len(rows) < FEWEST_ROWS_FOR_SHORTCUTS).applied(model):
+                return predict_rows(model, rows, advance)
 
     def report_cut(self) -> None:
         """Says how many texts were cut since the last report."""

@@ -1,14 +1,13 @@
 """Share a finished run's model on the Hub."""
 
-import json
 import shlex
 from pathlib import Path
 
 from bertcls.errors import UserError
+from bertcls.files import read_config
 from bertcls.hub.file_names import TOKENIZER_FILES
 from bertcls.hub.upload import PushError, check_access, commit
-
-__all__ = ["check_access", "push"]
+from bertcls.run_folder import read_results
 
 CARD = "README.md"
 # With the tokenizer's files, all that ever goes up. The rest of a run's folder holds the user's texts.
@@ -31,9 +30,10 @@ def push(run: str | Path, repo_id: str, *, public: bool = False, token: str | No
     """
     folder = Path(run).expanduser()
     _check_finished(folder)
-    files: dict[str, Path | bytes] = {
-        name: folder / name for name in (*MODEL_FILES, *TOKENIZER_FILES) if (folder / name).is_file()
-    }
+    # A `vocab.txt` that the run did not write is the user's own.
+    written = set((read_results(folder) or {}).get("files", []))
+    names = sorted({*MODEL_FILES, *written.intersection(TOKENIZER_FILES)})
+    files: dict[str, Path | bytes] = {name: folder / name for name in names if (folder / name).is_file()}
     try:
         full_id = check_access(repo_id, public=public, token=token)
         files[CARD] = (folder / CARD).read_bytes().replace(FOLDER_IN_CARD, f'"{full_id}"'.encode())
@@ -52,9 +52,8 @@ def _check_finished(folder: Path) -> None:
     missing = [name for name in ("results.json", *MODEL_FILES) if not (folder / name).is_file()]
     if missing:
         raise UserError(f"{folder} lacks {', '.join(missing)}. {wanted}")
-    try:
-        model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
-    except (ValueError, AttributeError):
-        raise UserError(f"{folder / 'config.json'} is damaged. {wanted}") from None
+    if read_results(folder) is None:
+        raise UserError(f"{folder / 'results.json'} is damaged or not from bertcls. {wanted}")
+    model_type = read_config(folder).get("model_type")
     if model_type != "bertcls":
         raise UserError(f"{folder} holds a model of type {model_type!r}, not 'bertcls'. {wanted}")

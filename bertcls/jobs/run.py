@@ -1,6 +1,7 @@
 """The part of `train` that needs torch: from prepared rows to a finished folder."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from bertcls.data.table import counted
 from bertcls.data.writing import write_table
 from bertcls.errors import UserError
 from bertcls.files import read_config
-from bertcls.hub.models import fetch_model, is_hub_id
 from bertcls.jobs.outcome import score_test, versions, with_predictions
 from bertcls.log import log, quiet_libraries
 from bertcls.model import BertclsModel
@@ -33,8 +33,10 @@ from bertcls.training.tokenizing import covering_length, tokenize_cached
 
 
 @quiet_libraries()
-def run(settings: Settings, corpus: Corpus, language: str, checkpoints: Checkpoints) -> dict[str, Any]:
-    """Every process calls this. The main one alone tokenizes and writes."""
+def run(
+    settings: Settings, base: Path, corpus: Corpus, language: str, hub: dict[str, Any], checkpoints: Checkpoints
+) -> dict[str, Any]:
+    """Every process calls this. The main one alone tokenizes and writes. `base` holds the starting model."""
     check_flags(settings.training)
     if settings.freeze_encoder and processes.count() > 1:
         log.info("A frozen encoder's head is fitted by the main process alone.")
@@ -42,7 +44,7 @@ def run(settings: Settings, corpus: Corpus, language: str, checkpoints: Checkpoi
         if not processes.is_main():
             return {"settings": {}}
 
-    model, tokenizer = _starting_model(settings, corpus)
+    model, tokenizer = _starting_model(settings, base, corpus)
     train, validation, test = processes.on_main(lambda: _tokenize(tokenizer, corpus, settings))
     settings = replace(settings, pooling=model.config.pooling, max_length=tokenizer.model_max_length)
     counts = {"train": len(train), "validation": len(validation), "test": len(test)}
@@ -51,6 +53,7 @@ def run(settings: Settings, corpus: Corpus, language: str, checkpoints: Checkpoi
     log.info(f"Rows: {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")
     log.info(f"max_length is {settings.max_length} tokens, which cuts {counted(sum(cut.values()), 'text')}.")
 
+    processes.on_main(checkpoints.drop_unusable)  # Only now that the settings have proved sound.
     with signals.deferred():
         if trained := processes.on_main(lambda: checkpoints.read(FINAL)):
             log.info(f"Resuming after the last step, {trained.notes.get('steps', 0):,}: only the test is left.")
@@ -67,7 +70,7 @@ def run(settings: Settings, corpus: Corpus, language: str, checkpoints: Checkpoi
         "settings": defaults.as_record(settings),
         "rows": counts,
         "data": {"language": language, "labels": corpus.labels.names, "cut": cut, **corpus.counts},
-        "hub": {"base_model": _hub_id(settings.model_name_or_path), "dataset": _hub_id(settings.source)},
+        "hub": hub,
         **outcome,
         "versions": versions(),
         "identity": checkpoints.identity,
@@ -75,14 +78,9 @@ def run(settings: Settings, corpus: Corpus, language: str, checkpoints: Checkpoi
     return processes.on_main(lambda: _finish(record, corpus, predicted, checkpoints))
 
 
-def _hub_id(name: object) -> str | None:
-    """The card names what is public, and nothing that is on this machine."""
-    return name if isinstance(name, str) and is_hub_id(name) else None
-
-
-def _starting_model(settings: Settings, corpus: Corpus) -> tuple[BertclsModel, PreTrainedTokenizerBase]:
+def _starting_model(settings: Settings, base: Path, corpus: Corpus) -> tuple[BertclsModel, PreTrainedTokenizerBase]:
     model, tokenizer, new_head = build_model(
-        fetch_model(str(settings.model_name_or_path), cache_dir=settings.cache_dir),
+        base,
         settings,
         corpus.labels.names,
         corpus.train.numbers,

@@ -10,6 +10,7 @@ from bertcls.checkpoints import Checkpoints
 from bertcls.data.corpus import Corpus, prepare
 from bertcls.data.language import language_of
 from bertcls.errors import UserError
+from bertcls.hub.models import fetch_model, is_hub_id
 from bertcls.log import log, silenced
 from bertcls.settings import Settings
 from bertcls.training import processes
@@ -31,11 +32,14 @@ def train(data: Any, **flags: Any) -> dict[str, Any]:
         stack.enter_context(silenced(not processes.is_main()))
         processes.join(settings.training)
         processes.on_main(lambda: stack.enter_context(run_folder.locked(folder)))
+        dataset = _hub_id(settings.source)
         corpus, language = processes.on_main(lambda: _read(settings))
         if settings.model_name_or_path is None:
             log.info(f"Language: {language}, so the encoder is {defaults.ENCODERS[language]}.")
-        settings = defaults.with_defaults(settings, language, len(corpus.train))
-        checkpoints = Checkpoints(folder, defaults.identity(settings, corpus.fingerprint, processes.count()))
+        settings = defaults.with_defaults(settings, language, len(corpus.train), processes.count())
+        base = fetch_model(settings.model_name_or_path or "", cache_dir=settings.cache_dir)
+        hub = {"base_model": _hub_id(settings.model_name_or_path), "dataset": dataset}
+        checkpoints = Checkpoints(folder, defaults.identity(settings, corpus.fingerprint, base, processes.count()))
 
         results = processes.on_main(lambda: run_folder.claim(checkpoints, settings.overwrite))
         if results:
@@ -43,7 +47,7 @@ def train(data: Any, **flags: Any) -> dict[str, Any]:
         else:
             from bertcls.jobs.run import run  # Only now, so that no mistake in the data waits for torch.
 
-            results = run(settings, corpus, language, checkpoints)
+            results = run(settings, base, corpus, language, hub, checkpoints)
 
     results["settings"]["output_dir"] = str(folder)
     if settings.push_to_hub and processes.is_main():
@@ -51,6 +55,11 @@ def train(data: Any, **flags: Any) -> dict[str, Any]:
 
         results["url"] = push(folder, str(settings.hub_model_id), public=settings.public, token=settings.hub_token)
     return results
+
+
+def _hub_id(name: object) -> str | None:
+    """The card names what is on the Hub. Asked while a local file of that name is sure to exist."""
+    return name if isinstance(name, str) and is_hub_id(name) else None
 
 
 def _read(settings: Settings) -> tuple[Corpus, str]:

@@ -6,7 +6,7 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bertcls.reports.reading import score_rows, verdict
+from bertcls.reports.reading import comparison, scored_rows, verdict
 
 SETTINGS_SHOWN = (
     *("pooling", "max_length", "dropout", "freeze_encoder", "freeze_layers", "seed"),
@@ -32,8 +32,9 @@ def model_card(results: dict[str, Any], config: dict[str, Any]) -> str:
         metadata=_metadata(results).to_yaml(),
         shown={name: settings[name] for name in shown if name in settings},
         numeric_columns=config["numeric_columns"],
+        scored_rows=scored_rows(results),
         verdict=verdict(results),
-        score_rows=score_rows(results),
+        comparison=comparison(results),
     )
 
 

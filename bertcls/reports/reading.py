@@ -15,7 +15,7 @@ def verdict(results: dict[str, Any]) -> str | None:
     return f"This model did not beat {' or '.join(unbeaten)} in test accuracy." if unbeaten else None
 
 
-def score_rows(results: dict[str, Any]) -> list[tuple[str, str, str]]:
+def comparison(results: dict[str, Any]) -> list[tuple[str, str, str]]:
     """Name, accuracy and macro-F1 of the model and of what it should be compared with."""
     named = {
         "This model": results["test"],
@@ -23,3 +23,7 @@ def score_rows(results: dict[str, Any]) -> list[tuple[str, str, str]]:
         **{BASELINES[name]: scores for name, scores in results["baselines"].items()},
     }
     return [(name, f"{each['accuracy']:.1%}", f"{each['macro_f1']:.1%}") for name, each in named.items() if each]
+
+
+def scored_rows(results: dict[str, Any]) -> int:
+    return results["rows"]["test"] - results["data"]["test_unlabelled"]

@@ -58,11 +58,6 @@ def check_flags(flags: Mapping[str, Any]) -> None:
             raise UserError(f"--{name} is not supported: {REFUSED[name]}.")
         if name in WITHOUT_EFFECT:
             log.info(f"--{name} has no effect: {WITHOUT_EFFECT[name]}.")
-    for name in ("per_device_train_batch_size", "gradient_accumulation_steps", "num_train_epochs"):
-        if not flags.get(name, 1) > 0:
-            raise UserError(f"--{name} must be above 0, but is {flags[name]}.")
-    if not flags.get("learning_rate", 0) >= 0:
-        raise UserError(f"--learning_rate must be 0 or more, but is {flags['learning_rate']}.")
     for name, choices in (("metric_for_best_model", VALIDATION_METRICS), ("train_sampling_strategy", ORDERS)):
         if name in flags and str(flags[name]).removeprefix("eval_") not in choices:
             raise UserError(f"--{name} is {flags[name]!r}. Choose from: {', '.join(choices)}.")

@@ -1,5 +1,6 @@
 """The model and tokenizer that a run starts from."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase, set_seed
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.model import BertclsConfig, BertclsModel
+from bertcls.model.pooling import POOLINGS
 from bertcls.settings import Settings
 from bertcls.training.loading import is_ours, load_classifier, load_encoder, load_tokenizer
 
@@ -26,6 +28,8 @@ _HISTORY = (
     "label2id",
     "transformers_version",
 )
+# Thai, kana and Chinese characters have no word boundaries to keep to.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 
 def build_model(
@@ -35,6 +39,8 @@ def build_model(
 
     `numbers` are the training rows' numeric columns. `schema` goes into the config as it is.
     """
+    if settings.pooling not in (None, *POOLINGS):
+        raise UserError(f"--pooling is {settings.pooling!r}. Choose from: {', '.join(POOLINGS)}.")
     set_seed(settings.training["seed"])
     earlier = load_classifier(folder) if is_ours(folder) else None
     encoder, trained_pooler = (earlier.encoder, True) if earlier else load_encoder(folder)
@@ -92,8 +98,7 @@ def _add_tokens(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, wo
     pieces = {word: tokenizer.encode(word, add_special_tokens=False) for word in words}
     # A word that is one known piece already would only lose what the encoder knows of it.
     new = [word for word, ids in pieces.items() if len(ids) > 1 or ids == [tokenizer.unk_token_id]]
-    # Chinese has no word boundaries to keep to.
-    tokenizer.add_tokens([AddedToken(word, single_word=word.isascii()) for word in new])
+    tokenizer.add_tokens([AddedToken(word, single_word=not _UNSPACED.search(word)) for word in new])
     if len(tokenizer) > encoder.get_input_embeddings().num_embeddings:
         encoder.resize_token_embeddings(len(tokenizer), mean_resizing=False)
     table = encoder.get_input_embeddings().weight

@@ -1,10 +1,13 @@
 """From a model and its rows to trained weights, through the Trainer or with a frozen encoder."""
 
-import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from bertcls import defaults
 from bertcls.checkpoints import Checkpoints
+from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.model import BertclsModel
 from bertcls.settings import Settings
@@ -24,7 +27,7 @@ def fit(
     """Says what it will do, does it, and returns what `results.json` records of it."""
     started = time.perf_counter()
     path = choose_path(model, settings)
-    with path.applied(model):
+    with path.applied(model), _advice_on_memory():
         preparing = time.perf_counter() - started
         machine = hardware.describe(path.device) | {"processes": processes.count()}
         threads = f", {machine['threads']} threads" if path.device == "cpu" else ""
@@ -32,12 +35,28 @@ def fit(
         log.info(f"Device: {path.device} ({machine['name']}){threads}{each}.")
         log.info(f"Path: {path}.")
         if settings.freeze_encoder:
-            log.info("Encoding each text once. The head is then fitted to convergence, so no epochs are set.")
+            log.info(
+                "Encoding each text once. The head is then fitted to convergence, so the learning rate, "
+                "epochs, batch size and flags that stop early do not apply."
+            )
             outcome = fit_frozen(model, train, validation, path, checkpoints)
         else:
             outcome = _fine_tune(model, train, validation, settings, path, checkpoints)
     outcome["train_seconds"] += preparing
     return {**outcome, "path": path.as_dict(), "hardware": machine}
+
+
+@contextmanager
+def _advice_on_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not hardware.is_out_of_memory(error):
+            raise
+        raise UserError(
+            "The device is out of memory, and smaller batches do not help. "
+            "Lower --max_length, add --freeze_layers, or choose a smaller model."
+        ) from None
 
 
 def _fine_tune(
@@ -49,10 +68,8 @@ def _fine_tune(
     checkpoints: Checkpoints,
 ) -> dict[str, Any]:
     flags = settings.training
-    rows_a_step = flags["per_device_train_batch_size"] * flags.get("gradient_accumulation_steps", 1)
-    rows_a_step *= processes.count()
-    rounded = math.floor if flags.get("dataloader_drop_last") else math.ceil
-    steps_an_epoch = max(1, rounded(len(train) / rows_a_step))
+    rows_a_step = defaults.rows_a_step(flags, processes.count())
+    steps_an_epoch = defaults.steps_an_epoch(flags, len(train), processes.count())
     arguments = build_arguments(settings, path, steps_an_epoch, validates=len(validation) > 0)
     steps = total_steps(flags, steps_an_epoch)
     log.info(
@@ -75,7 +92,12 @@ def _fine_tune(
         settings.early_stopping_patience,
     )
     keep_best = flags.get("load_best_model_at_end", True)
-    outcome = ClassifierTrainer(model, arguments, train, validation, selection, checkpoints, keep_best).fit()
+    try:
+        trainer = ClassifierTrainer(model, arguments, train, validation, selection, checkpoints, keep_best)
+        trainer.get_optimizer_cls_and_kwargs(arguments, model)
+    except (ImportError, RuntimeError, ValueError) as error:  # Such as a package that --report_to or --optim needs.
+        raise UserError(f"The Trainer refuses these settings: {error}") from error
+    outcome = trainer.fit()
     if outcome["stopped_early"]:
         log.info(f"Stopped at step {outcome['steps']:,}: {outcome['stopped_early']}.")
     if outcome["best_step"] != outcome["steps"]:

@@ -51,10 +51,11 @@ def fit_frozen(
 
     for cache in caches:
         cache.fill(path)
-    if model.config.pooling == "attention":
-        _fit_scorer(model, *caches)
-    features = _feature_matrix(model, caches, shape, folder / "matrix")
-    chosen = fit_head(model, features, np.concatenate([train.targets, validation.targets]), len(train))
+    with signals.immediate():
+        if model.config.pooling == "attention":
+            _fit_scorer(model, *caches)
+        features = _feature_matrix(model, caches, shape, folder / "matrix")
+        chosen = fit_head(model, features, np.concatenate([train.targets, validation.targets]), len(train))
     if "eval_accuracy" in chosen:
         log.info(f"Fitted the head with C = {chosen['C']:g}: validation accuracy {chosen['eval_accuracy']:.1%}.")
     return {"train_seconds": time.perf_counter() - started, "history": [chosen]}
@@ -95,7 +96,6 @@ def _fit_scorer(model: BertclsModel, train: StateCache, validation: StateCache) 
     )
 
     def loss(cache: StateCache, index: int) -> Tensor:
-        signals.stop_if_asked()
         labels = torch.from_numpy(cache.rows.targets[cache.batches[index]]).to(model.device)
         return nn.functional.cross_entropy(
             head((_features(model, cache, index) - mean) / scale), labels, reduction="sum"

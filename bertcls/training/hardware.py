@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from bertcls.training import processes
+
 
 def device_type(use_cpu: bool = False) -> str:
     """`cuda`, `mps`, another of torch's accelerators, or `cpu`."""
@@ -29,7 +31,13 @@ def cpu_threads() -> int:
     by_launcher = "ACCELERATE_DYNAMO_BACKEND" in os.environ or "LOCAL_RANK" in os.environ
     if asked and not (by_launcher and asked == "1"):
         return torch.get_num_threads()
-    return max(1, cpu_count(only_physical_cores=True) // int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
+    neighbours = min(processes.count(), int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
+    return max(1, cpu_count(only_physical_cores=True) // neighbours)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """MPS has no error class for it."""
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
 
 
 def describe(device: str) -> dict[str, Any]:

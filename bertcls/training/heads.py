@@ -10,9 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import gen_batches
+from threadpoolctl import threadpool_limits
 
 from bertcls.model import BertclsModel
-from bertcls.training import signals
+from bertcls.training import hardware
 
 STRENGTHS = (1e-3, 3e-3, 1e-2, 3e-2, 0.1, 0.3, 1.0, 3.0, 10.0)
 """scikit-learn's `C`, from the strongest penalty to the weakest."""
@@ -37,7 +38,6 @@ def fit_head(model: BertclsModel, features: np.ndarray, labels: np.ndarray, trai
     strengths = STRENGTHS if len(held_out) else (STRENGTH_WITHOUT_VALIDATION,)
     best: dict[str, float] = {}
     for regression in _regressions(features[:train_count], labels[:train_count], strengths):
-        signals.stop_if_asked()
         result = {"C": regression.C}
         if len(held_out):
             result["eval_loss"] = log_loss(held_labels, regression.predict_proba(held_out), labels=regression.classes_)
@@ -67,8 +67,9 @@ def _regressions(
 ) -> Iterator[LogisticRegression]:
     """Each fit starts from the one before."""
     regression = LogisticRegression(warm_start=True, max_iter=1_000)
+    threads = hardware.cpu_threads()
     for strength in strengths:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(threads, "blas"):
             regression.set_params(C=strength).fit(features, labels)
         yield regression
 

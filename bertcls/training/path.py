@@ -7,7 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import torch
+from transformers.utils import enable_tf32
 
+from bertcls.errors import UserError
 from bertcls.model import BertclsModel
 from bertcls.settings import Settings
 from bertcls.training import hardware
@@ -53,12 +55,15 @@ class ComputePath:
     @contextmanager
     def applied(self, model: BertclsModel) -> Iterator[None]:
         """Inside, `model` computes on this path. It leaves as the plain model, with the weights it learned."""
-        if self.threads:
-            torch.set_num_threads(self.threads)
+        if self.device == "cuda":
+            enable_tf32(self.tf32)
         # accelerate reads this before any argument, and a config file may have set it for other hardware.
         os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
         unused = first_token.find(model) if "first_token" in self.shortcuts else []
         with ExitStack() as stack:
+            if self.threads:
+                stack.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(self.threads)
             if "allocator" in self.shortcuts:
                 stack.enter_context(allocator.pages_kept())
             if "dropout" in self.shortcuts:
@@ -84,7 +89,7 @@ def choose_path(model: BertclsModel, settings: Settings) -> ComputePath:
     precision, reason = _precision(device, flags, settings.plain)
     path = ComputePath(device, reason, precision)
     if not settings.plain:
-        tf32 = device == "cuda" and torch.cuda.get_device_capability() >= (8, 0)
+        tf32 = device == "cuda" and torch.cuda.get_device_capability() >= (8, 0) and flags.get("tf32", True)
         path = replace(path, tf32=tf32, batches="group_by_length", optimizer="adamw_torch_fused")
         if device == "cpu":  # A GPU keeps to stock operations.
             path = _on_cpu(path, model, settings)
@@ -112,6 +117,8 @@ def best_precision(device: str) -> tuple[str, str]:
 
 
 def _precision(device: str, flags: Mapping[str, Any], plain: bool) -> tuple[str, str]:
+    if flags.get("fp16") and device == "cpu":
+        raise UserError("--fp16 needs a GPU, but this run is on the CPU. Leave it out.")
     for half in ("bf16", "fp16"):
         if flags.get(half):
             return half, f"--{half} was given"

@@ -11,7 +11,7 @@ from torch import Tensor
 FILLER = -1
 """A row index for a process that has no row left in a step, but must take part. It adds no loss."""
 
-NO_LABEL = -100
+IGNORED_LABEL = -100
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Rows:
         for name, values in self.tokens.items():
             batch[name] = np.where(real, values[places], self.pad_token_id if name == "input_ids" else 0)
         if self.labels is not None:
-            batch["labels"] = np.where(rows == FILLER, NO_LABEL, self.labels[rows])
+            batch["labels"] = np.where(rows == FILLER, IGNORED_LABEL, self.labels[rows])
         tensors = {name: torch.from_numpy(values).long() for name, values in batch.items()}
         if self.numbers is not None:
             tensors["numeric_features"] = torch.from_numpy(self.numbers[rows]).float()

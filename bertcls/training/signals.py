@@ -14,6 +14,7 @@ ECHO_SECONDS = 1.0
 """A launcher passes on the Ctrl-C that its processes got already. That is not a second one."""
 
 _received: list[tuple[int, float]] = []
+_may_raise = threading.Event()
 
 
 def received() -> int:
@@ -42,7 +43,22 @@ def deferred() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+@contextmanager
+def immediate() -> Iterator[None]:
+    """For work that can be dropped halfway. Several processes still wait, as they must all stop at one point."""
+    try:
+        if processes.count() == 1:
+            _may_raise.set()
+            stop_if_asked()
+        yield
+    finally:
+        _may_raise.clear()
+
+
 def _note(number: int, frame: FrameType | None) -> None:
     if number == signal.SIGINT and _received and time.monotonic() - _received[0][1] > ECHO_SECONDS:
         raise KeyboardInterrupt
     _received.append((number, time.monotonic()))
+    if _may_raise.is_set():
+        _may_raise.clear()
+        raise Interrupted(number)

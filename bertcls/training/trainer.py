@@ -11,15 +11,16 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainerControl, TrainingArguments
+from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME
 
 from bertcls.checkpoints import Checkpoints
 from bertcls.errors import Interrupted, UserError
 from bertcls.log import log
 from bertcls.model import BertclsModel
-from bertcls.training import processes, signals
+from bertcls.training import hardware, processes, signals
 from bertcls.training.batching import TrainingBatches
 from bertcls.training.progress import Progress
-from bertcls.training.rows import NO_LABEL, Rows
+from bertcls.training.rows import IGNORED_LABEL, Rows
 from bertcls.training.saving import weight_bytes
 from bertcls.training.scoring import validate
 from bertcls.training.selection import Selection, validations
@@ -126,11 +127,12 @@ class ClassifierTrainer(Trainer):
         batches = [inputs]
         while True:
             try:
-                loss = self._accumulate(model, batches, num_items_in_batch)
+                with signals.immediate():  # The weights are still those of the step before.
+                    loss = self._accumulate(model, batches, num_items_in_batch)
                 break
-            except torch.OutOfMemoryError:
-                if self.rows_at_once == 1:
-                    raise UserError("One text does not fit in memory. Lower --max_length.") from None
+            except RuntimeError as error:
+                if self.rows_at_once == 1 or not hardware.is_out_of_memory(error):
+                    raise
             self.rows_at_once = (self.rows_at_once + 1) // 2
             log.warning(f"Out of memory. Going on with {self.rows_at_once} rows at once and the same batch size.")
             model.zero_grad()
@@ -171,6 +173,11 @@ class ClassifierTrainer(Trainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
+    def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
+        """transformers 5.17 asks for the device `cpu:0` when there are several processes, which torch refuses."""
+        for part, name in ((self.optimizer, OPTIMIZER_NAME), (self.lr_scheduler, SCHEDULER_NAME)) if checkpoint else ():
+            part.load_state_dict(torch.load(f"{checkpoint}/{name}", map_location="cpu", weights_only=True))
+
     def _save_checkpoint(self, *_: Any, **__: Any) -> None:
         if not self.control.should_training_stop:  # Or else the model itself is about to be saved.
             self.save_checkpoint()
@@ -199,7 +206,7 @@ def checkpoint_bytes(model: BertclsModel) -> int:
 def _share_of_loss(outputs: Any, labels: Tensor, num_items_in_batch: Tensor, smoothing: float) -> Tensor:
     """Every row of a step weighs the same, however the step is dealt out to processes and batches."""
     total = nn.functional.cross_entropy(
-        outputs.logits.float(), labels, ignore_index=NO_LABEL, reduction="sum", label_smoothing=smoothing
+        outputs.logits.float(), labels, ignore_index=IGNORED_LABEL, reduction="sum", label_smoothing=smoothing
     )
     return total / num_items_in_batch
 
@@ -213,6 +220,7 @@ class _Schedule(TrainerCallback):
     def on_train_begin(self, args: TrainingArguments, state: Any, control: Any, **_: Any) -> None:
         """A signal may have come between a step and its validation."""
         step, last = state.global_step, state.global_step >= state.max_steps
+        state.compute_steps(args, state.max_steps)  # Or the checkpoint's --save_steps would win.
         if not step:
             return
         args.eval_on_start = False

@@ -1,10 +1,12 @@
 import io
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 
 import pandas as pd
 import pytest
+import torch
 from transformers import TrainingArguments
 
 import bertcls
@@ -122,6 +124,17 @@ def test_predict_from_python(trained, tmp_path):
     assert bertcls.predict(classifier, []) == []
     assert bertcls.predict_file(classifier, frame, tmp_path / "out.parquet") == 2
     assert pd.read_parquet(tmp_path / "out.parquet")["prediction"][0] == "good"
+
+
+def test_predict_from_several_threads_and_in_inference_mode(train, tmp_path):
+    train(max_steps=2)
+    classifier, texts = bertcls.Classifier(tmp_path / "run"), [text for text, _ in tiny.reviews(150)]
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(bertcls.predict, [classifier] * 8, [texts] * 8)
+    assert others == [first] * 7
+    with torch.inference_mode():
+        plain = bertcls.predict(classifier, texts)
+    assert [row["confidence"] for row in plain] == pytest.approx([row["confidence"] for row in first], abs=1e-5)
 
 
 def test_evaluate_gives_the_run_s_own_test_scores(cli, trained, tmp_path):

@@ -35,7 +35,6 @@ def contents(folder):
         (SHARDS | PICKLE, {}, SHARDS),
         (PICKLE, {}, PICKLE),
         (SAFETENSORS, {"weights": False}, {}),
-        (SAFETENSORS, {"code": True}, SAFETENSORS | CODE),
     ],
 )
 def test_only_needed_files_are_downloaded(hub, offered, options, expected):
@@ -105,13 +104,13 @@ def test_offline_mode_uses_the_cache_in_silence(hub, notes, monkeypatch):
     assert not notes.text
 
 
-@pytest.mark.parametrize("missing", ["vocab.txt", SHARD_NAMES[1], "modeling.py"])
+@pytest.mark.parametrize("missing", ["vocab.txt", SHARD_NAMES[1]])
 def test_a_partly_cached_model_is_refused_offline(hub, missing):
     hub.repos[NAME] = Repo(BASE | SHARDS | CODE | {"config.json": b'{"auto_map": {}}'})
-    (fetch_model(NAME, code=True) / missing).unlink()
+    (fetch_model(NAME) / missing).unlink()
     hub.stop()
     with pytest.raises(UserError, match="only partly in the cache"):
-        fetch_model(NAME, code=True)
+        fetch_model(NAME)
 
 
 def test_an_unreachable_hub_with_nothing_cached(hub):

@@ -1,3 +1,4 @@
+import json
 import shlex
 import traceback
 from types import SimpleNamespace
@@ -35,6 +36,7 @@ def run(tmp_path):
     (folder / "checkpoint-5").mkdir(parents=True)
     for name, content in (SHARED | dict.fromkeys(KEPT, MARKER)).items():
         (folder / name).write_bytes(content)
+    (folder / "results.json").write_text(json.dumps({"identity": MARKER.decode(), "files": [*SHARED, *KEPT]}))
     return folder
 
 

@@ -28,6 +28,7 @@ def test_no_text_path_token_or_stray_file_goes_up(cli, hub, quick, tmp_path):
     home = tmp_path / MARKER
     (home / "run").mkdir(parents=True)
     (home / "run/.env").write_text(f"KEY={MARKER}")
+    (home / "run/vocab.txt").write_text(MARKER)
     data = tiny.write_csv(home / f"{MARKER}.csv", [(f"{text} {MARKER}", label) for text, label in tiny.reviews(60)])
     base = shutil.copytree(quick["model_name_or_path"], home / "base")
     flags = pushing(quick | {"model_name_or_path": base}, home / "run", "--hub_token", hub.token, "--save_steps", 1)

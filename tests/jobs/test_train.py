@@ -223,6 +223,8 @@ def test_added_tokens_survive(train, tmp_path):
         ({"lr_scheduler_type": "wavy"}, "wavy"),
         ({"metric_for_best_model": "auc"}, "accuracy, macro_f1, loss"),
         ({"deepspeed": "zero.json"}, "not supported"),
+        ({"seed": -1}, "from 0 to"),
+        ({"report_to": "wandb"}, "wandb"),
         ({"push_to_hub": True}, "--hub_model_id"),
     ],
 )

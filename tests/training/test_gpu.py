@@ -18,6 +18,8 @@ gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 @pytest.mark.parametrize("use_cpu", [True, pytest.param(False, marks=gpu)], ids=["cpu", "gpu"])
 @pytest.mark.parametrize("flags", [{}, {"fp16": True}, {"plain": True}, {"freeze_encoder": True}], ids=str)
 def test_a_model_learns_on_the_device(encoder, tmp_path, use_cpu, flags):
+    if use_cpu and "fp16" in flags:
+        pytest.skip("fp16 needs a GPU")
     given = Settings(pooling="attention", output_dir=tmp_path).override(use_cpu=use_cpu, **flags)
     settings = defaults.with_defaults(given.override(learning_rate=5e-3, eval_strategy="no"), "en", 240)
     model, tokenizer, _ = build_model(encoder, settings, list(tiny.WORDS), None)

@@ -26,7 +26,7 @@ def test_two_processes_equal_one_with_twice_the_batch(tmp_path):
         "model_name_or_path": tiny.save_encoder(tmp_path / "base", dropout=0.0),
         "validation_file": tiny.write_csv(tmp_path / "dev.csv", tiny.reviews(101, seed=1)),
         "test_file": tiny.write_csv(tmp_path / "test.csv", tiny.reviews(22, seed=2)),
-        **{"dropout": 0, "plain": True, "pooling": "mean", "learning_rate": 3e-3, "num_train_epochs": 3},
+        **{"dropout": 0, "plain": True, "pooling": "mean", "learning_rate": 3e-3},
     }
     data = tiny.write_csv(tmp_path / "train.csv", tiny.reviews(129))
     one = bertcls.train(data, output_dir=tmp_path / "one", per_device_train_batch_size=16, use_cpu=True, **flags)
@@ -37,7 +37,7 @@ def test_two_processes_equal_one_with_twice_the_batch(tmp_path):
 
     two = running.results(tmp_path / "two")
     assert two["hardware"]["processes"] == 2 and done.stdout.count("Load it with") == done.stderr.count("Steps:") == 1
-    assert len(losses(two)) == 27 and losses(two) == pytest.approx(losses(one), abs=1e-4)
+    assert len(losses(two)) == 54 and losses(two) == pytest.approx(losses(one), abs=1e-4)
     assert two["test"] == one["test"] and two["files"] == one["files"]
     first, second = (tiny.read_csv(tmp_path / name / "predictions.csv") for name in ("one", "two"))
     assert len(second) == 22

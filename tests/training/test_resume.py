@@ -90,9 +90,9 @@ def test_twenty_kills_at_seeded_random_moments(attempt, command, unbroken, tmp_p
 @forks
 @pytest.mark.parametrize(
     ("number", "event", "count", "step"),
-    [(signal.SIGINT, "batch", 13, 7), (signal.SIGTERM, "batch", 20, 10), (signal.SIGTERM, "scoring", 2, 8)],
+    [(signal.SIGINT, "batch", 13, 6), (signal.SIGTERM, "batch", 20, 9), (signal.SIGTERM, "scoring", 2, 8)],
 )
-def test_a_signal_saves_the_step_that_it_met(attempt, command, unbroken, tmp_path, number, event, count, step):
+def test_a_signal_saves_the_last_whole_step(attempt, command, unbroken, tmp_path, number, event, count, step):
     stopped = attempt(command(tmp_path), signal=number, event=event, count=count)
     assert stopped["code"] == 128 + number and "same command again" in stopped["err"]
     assert f"Resuming from step {step}." in assert_finishes_alike(attempt, command(tmp_path), unbroken)
@@ -108,10 +108,10 @@ def test_a_signal_near_the_end(attempt, command, unbroken, tmp_path, before_the_
 
 @pytest.fixture
 def interrupt(train, monkeypatch):
-    """Trains until a Ctrl-C at the given batch."""
+    """Trains until a Ctrl-C after the given number of batches."""
 
     def interrupt(at, **flags):
-        calls, batch = iter(range(1, 10**6)), Rows.batch
+        calls, batch = iter(range(10**6)), Rows.batch
 
         def signalling(rows, indexes):
             if next(calls) == at:
@@ -150,7 +150,7 @@ def test_checkpoints_come_by_the_clock_and_hold_no_token(interrupt, tmp_path, mo
 def test_a_frozen_run_encodes_only_what_is_left(train, interrupt, tmp_path, capsys, pooling):
     flags = {"freeze_encoder": True, "pooling": pooling}
     train(into="unbroken", **flags)
-    interrupt(1, **flags)
+    interrupt(0, **flags)
     train(**flags)
     assert "Resuming with" in (said := capsys.readouterr().err) and "Resuming with 0%" not in said
     assert running.weights(tmp_path / "run") == running.weights(tmp_path / "unbroken")
@@ -183,6 +183,27 @@ def test_someone_else_s_files_are_not_replaced(train, tmp_path):
     with pytest.raises(UserError, match=r"holds README\.md"):
         train()
     assert (tmp_path / "run/README.md").read_text() == "mine"
+
+
+def test_someone_else_s_checkpoint_is_not_deleted(train, encoder, tmp_path):
+    shutil.copytree(encoder, tmp_path / "run/checkpoint-500")
+    with pytest.raises(UserError, match="holds checkpoint-500"):
+        train()
+
+
+def test_a_mistake_under_overwrite_spares_the_checkpoints(train, interrupt, tmp_path):
+    interrupt(2)
+    with pytest.raises(UserError, match="maen"):
+        train(overwrite=True, pooling="maen")
+    assert steps_saved(tmp_path / "run") == [2]
+
+
+def test_a_starting_model_that_changed_makes_another_run(train, tmp_path):
+    train(into="base", max_steps=1)
+    train(model_name_or_path=tmp_path / "base", max_steps=1)
+    train(into="base", max_steps=2, overwrite=True)
+    with pytest.raises(UserError, match="starting_weights was"):
+        train(model_name_or_path=tmp_path / "base", max_steps=1)
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path, reviews):

@@ -21,7 +21,7 @@ def find(model: BertclsModel) -> list[nn.Linear]:
     gradient at the first token and exactly none at the others.
     """
     layers = encoder_layers(model.encoder)
-    if layers is None:
+    if layers is None or torch.is_inference_mode_enabled():
         return []
     probes: dict[nn.Linear, list[Tensor]] = {}
 

@@ -1,0 +1,38 @@
+"""The manual's examples run, with a tiny encoder in place of the download."""
+
+import io
+import re
+import shlex
+import shutil
+import sys
+
+import pytest
+
+from tests.support import running
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (running.ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def after_the_demo(tmp_path, train, monkeypatch):
+    shutil.copytree(running.ROOT / "examples", tmp_path / "examples")
+    train(tmp_path / "examples/tickets.csv", into="runs/demo", max_steps=2)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/using.md"])
+def test_python_examples(page, encoder, capsys):
+    for block in blocks(page, "python"):
+        exec(block.replace("sentence-transformers/all-MiniLM-L6-v2", encoder.as_posix()), {})
+    assert "'score':" in capsys.readouterr().out
+
+
+def test_commands_for_using_a_model(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"great\n")))
+    lines = "".join(blocks("docs/using.md", "bash")).splitlines()
+    assert lines
+    for line in lines:
+        done = cli(*shlex.split(line.partition(" < ")[0])[1:])
+        assert done.out or "Rows written" in done.err
