@@ -15,21 +15,15 @@ import torch
 from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
-    Trainer,
-    TrainingArguments,
     get_linear_schedule_with_warmup,
     set_seed,
 )
 
 import bertcls.model
 from benchmarks.cases import CASES, Case
+from benchmarks.stock import BEST_FLAGS, DEVICE, PRECISION, time_trainer
 from bertcls.data.corpus import Corpus, prepare
-from bertcls.training import hardware
 from bertcls.training.batching import sorted_batches
-from bertcls.training.path import best_precision
-
-DEVICE = hardware.device_type()
-PRECISION, _ = best_precision(DEVICE)
 
 
 def rows_of(case: Case, data_dir: Path, seed: int) -> Corpus:
@@ -69,13 +63,7 @@ def stock(case: Case, corpus: Corpus, seed: int, folder: Path, **flags: Any) -> 
         {name: values[index] for name, values in encoded.items()} | {"labels": int(label)}
         for index, label in enumerate(corpus.train.labels)
     ]
-    arguments = TrainingArguments(str(folder), seed=seed, use_cpu=DEVICE == "cpu", **case.shared_arguments, **flags)
-    trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
-    started = time.perf_counter()
-    trainer.train()
-    seconds = time.perf_counter() - started
-    trainer.save_model()
-    return {"train_seconds": seconds}
+    return {"train_seconds": time_trainer(model, tokenizer, rows, folder, seed=seed, **case.shared_arguments, **flags)}
 
 
 def tutorial(case: Case, corpus: Corpus, seed: int, folder: Path) -> dict[str, Any]:
@@ -122,19 +110,11 @@ def _stock_model(case: Case, corpus: Corpus, seed: int) -> tuple[Any, Any]:
     return model, AutoTokenizer.from_pretrained(case.model, model_max_length=case.max_length)
 
 
-best_stock = partial(
-    stock,
-    train_sampling_strategy="group_by_length",
-    optim="adamw_torch_fused",
-    bf16=PRECISION == "bf16",
-    fp16=PRECISION == "fp16",
-    tf32=(DEVICE == "cuda" and PRECISION == "bf16") or None,
-)
 JOBS: dict[str, Any] = {
     "bertcls": ours,
     "bertcls_no_int8": partial(ours, int8=False),
-    "best_stock": best_stock,
-    "best_stock_compiled": partial(best_stock, torch_compile=True),
+    "best_stock": partial(stock, **BEST_FLAGS),
+    "best_stock_compiled": partial(stock, **BEST_FLAGS, torch_compile=True),
     "stock_defaults": stock,
     "tutorial": tutorial,
     "score": score,

@@ -13,7 +13,6 @@ from bertcls.model import BertclsModel
 from bertcls.settings import Settings
 from bertcls.training import hardware, processes
 from bertcls.training.arguments import build_arguments, total_steps
-from bertcls.training.frozen import fit_frozen
 from bertcls.training.path import ComputePath, choose_path
 from bertcls.training.rows import Rows
 from bertcls.training.saving import weight_bytes
@@ -35,6 +34,8 @@ def fit(
         log.info(f"Device: {path.device} ({machine['name']}){threads}{each}.")
         log.info(f"Path: {path}.")
         if settings.freeze_encoder:
+            from bertcls.training.frozen import fit_frozen  # Fine-tuning gets by without scikit-learn.
+
             log.info(
                 "Encoding each text once. The head is then fitted to convergence, so the learning rate, "
                 "epochs, batch size and flags that stop early do not apply."

@@ -118,4 +118,4 @@ def test_a_later_format_is_refused(trained, tmp_path):
 
 def test_the_model_and_the_trainer_import_without_datasets_or_evaluate():
     script = "import sys; sys.modules.update(datasets=None, evaluate=None)\n"
-    assert running.python(script + "import bertcls.training.trainer, bertcls.training.path; print(1)") == 1
+    assert running.python(script + "import bertcls.training.fitting, bertcls.training.frozen; print(1)") == 1

@@ -8,8 +8,8 @@ from bertcls import Settings, defaults
 from bertcls.checkpoints import Checkpoints
 from bertcls.training.building import build_model
 from bertcls.training.fitting import fit
+from bertcls.training.rows import Rows
 from bertcls.training.scoring import predict_rows
-from bertcls.training.tokenizing import tokenize
 from tests.support import tiny
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
@@ -23,9 +23,9 @@ def test_a_model_learns_on_the_device(encoder, tmp_path, use_cpu, flags):
     given = Settings(pooling="attention", output_dir=tmp_path).override(use_cpu=use_cpu, **flags)
     settings = defaults.with_defaults(given.override(learning_rate=5e-3, eval_strategy="no"), "en", 240)
     model, tokenizer, _ = build_model(encoder, settings, list(tiny.WORDS), None)
-    tokenizer.model_max_length = 32
-    rows, none = tokenize(tokenizer, [text for text, _ in tiny.reviews(240)]), tokenize(tokenizer, [])
-    rows.labels, none.labels = np.arange(240) % 3, np.arange(0)
+    ids = tokenizer([text for text, _ in tiny.reviews(240)])["input_ids"]
+    rows = Rows({"input_ids": np.concatenate(ids)}, np.array(list(map(len, ids))), 0, labels=np.arange(240) % 3)
+    none = Rows({}, np.arange(0), 0, labels=np.arange(0))
 
     outcome = fit(model, rows, none, settings, Checkpoints(tmp_path, {}))
     assert outcome["path"]["device"] == model.device.type == ("cpu" if use_cpu else "cuda")
