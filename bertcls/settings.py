@@ -95,8 +95,11 @@ class Settings:
 
     @property
     def source(self) -> Any:
-        """Where the rows come from."""
-        return self.data if self.data_dir is None else Path(self.data_dir)
+        """Where the rows come from. A recipe that names a file finds it in `data_dir`."""
+        if self.data_dir is None:
+            return self.data
+        folder = Path(self.data_dir).expanduser()
+        return folder / self.data if isinstance(self.data, str) and (folder / self.data).is_file() else folder
 
     @property
     def split_seed(self) -> int:

@@ -87,7 +87,8 @@ def test_sentiment_csv(recipe, tmp_path, monkeypatch):
     assert "sentiment_data.csv" in recipe("sentiment_csv", code=2).err
     rows = [(text, index % 5, label) for index, (text, label) in enumerate(tiny.reviews(60))]
     tiny.write_csv(tmp_path / "sentiment_data.csv", rows, ("text", "stars", "label"))
-    recipe("sentiment_csv", "--numeric_columns", "stars")
+    tiny.write_csv(tmp_path / "other.csv", rows)
+    recipe("sentiment_csv", "--data_dir", tmp_path, "--numeric_columns", "stars")
     settings = running.results(tmp_path / "run")["settings"]
     assert (settings["pooling"], settings["learning_rate"], settings["numeric_columns"]) == ("pooler", 1e-5, ["stars"])
 
