@@ -40,7 +40,7 @@ CASES = {
     "agnews": replace(SHORT, steps=250, test_rows=3_800),
     "chnsenticorp": Case("chnsenticorp", "google-bert/bert-base-chinese", 256, steps=150, test_rows=1_200),
     "many_classes": Case("banking77", MINILM, steps=312, epochs=3, learning_rate=2e-4, test_rows=3_080),
-    "agnews_short": replace(SHORT, steps=20, test_rows=200),
+    "agnews_short": replace(SHORT, steps=12, test_rows=100),
     "short_texts": replace(SHORT, data="banking77", steps=100),
     "long_texts": replace(SHORT, data="bbc_news", max_length=512, steps=6, test_rows=50),
     "minilm": replace(SHORT, model=MINILM, steps=250),

@@ -48,11 +48,12 @@ def commands(model: Path, scratch: Path) -> Iterator[tuple[str, int, list[object
     bertcls: list[object] = ["-m", "bertcls"]
     yield "`--help`", 0, [*bertcls, "--help"]
     for rows in (100_000, 1_000_000):
+        yield "`inspect`", rows, [*bertcls, "inspect", write_rows(scratch / "long.csv", rows, 25)]
+    for rows in (20_000, 200_000):
         data = write_rows(scratch / "long.csv", rows, 25)
-        yield "`inspect`", rows, [*bertcls, "inspect", data]
         yield "Read, split and tokenize", rows, ["-c", PREPARE, data, model, scratch]
     yield "`predict TEXT`", 1, [*bertcls, "predict", model, "Where is my parcel?"]
-    for rows in (5_000, 50_000):
+    for rows in (2_000, 20_000):
         data = write_rows(scratch / "short.csv", rows, 8)
         yield "`predict --input`", rows, [*bertcls, "predict", model, "--input", data, "--output", scratch / "out.csv"]
 
