@@ -11,7 +11,7 @@ from bertcls.training.path import best_precision
 
 DEVICE = hardware.device_type()
 PRECISION, _ = best_precision(DEVICE)
-BEST_FLAGS = {
+BEST_FLAGS: dict[str, Any] = {
     "train_sampling_strategy": "group_by_length",
     "optim": "adamw_torch_fused",
     "bf16": PRECISION == "bf16",
