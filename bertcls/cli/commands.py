@@ -16,6 +16,7 @@ from bertcls.training import processes
 
 def train(data: Any, **flags: Any) -> None:
     results = bertcls.train(data, **flags)
+    processes.disband()  # A process that exits while its group's threads run can abort.
     if processes.is_main():
         printing.run(results)
 

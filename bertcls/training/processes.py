@@ -1,5 +1,6 @@
 """Working with the other processes of a launcher. A process on its own gets by without torch."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -74,5 +75,6 @@ def on_main(work: Callable[[], T]) -> T:
 def disband() -> None:
     """From here on, each process is on its own."""
     if _group():
+        gc.collect()  # A finished Trainer holds on to the group.
         _group().barrier()
         _group().destroy_process_group()
