@@ -94,7 +94,9 @@ def _fine_tune(
     )
     keep_best = flags.get("load_best_model_at_end", True)
     try:
-        trainer = ClassifierTrainer(model, arguments, train, validation, selection, checkpoints, keep_best)
+        trainer = ClassifierTrainer(
+            model, arguments, train, validation, selection, checkpoints, keep_best, "adamw" in path.shortcuts
+        )
         trainer.get_optimizer_cls_and_kwargs(arguments, model)
     except (ImportError, RuntimeError, ValueError) as error:  # Such as a package that --report_to or --optim needs.
         raise UserError(f"The Trainer refuses these settings: {error}") from error

@@ -19,8 +19,9 @@ def device_type(use_cpu: bool = False) -> str:
 
 def cpu_has(*features: str) -> bool:
     """Whether the CPU has any of `features`, and `ATEN_CPU_CAPABILITY` has not capped it below them."""
-    capped = os.environ.get("ATEN_CPU_CAPABILITY") in ("default", "avx2")
-    return not capped and any(torch.cpu.get_capabilities().get(name) for name in features)
+    cap = os.environ.get("ATEN_CPU_CAPABILITY")
+    allowed = (name for name in features if cap not in ("default", "avx2") or name == cap)
+    return any(torch.cpu.get_capabilities().get(name) for name in allowed)
 
 
 def cpu_threads() -> int:
@@ -46,7 +47,7 @@ def describe(device: str) -> dict[str, Any]:
     return {
         "device": device,
         "name": torch.cuda.get_device_name() if device == "cuda" else cpu,
-        "cpu_features": [name for name in ("avx512_vnni", "avx512_bf16", "amx_bf16") if cpu_has(name)],
+        "cpu_features": [name for name in ("avx2", "avx512_vnni", "avx512_bf16", "amx_bf16") if cpu_has(name)],
         "threads": torch.get_num_threads(),
         "system": f"{platform.system()} {platform.machine()}",
     }

@@ -15,6 +15,7 @@ from bertcls.settings import Settings
 from bertcls.training import hardware
 from bertcls.training.building import encoder_layers
 from bertcls.training.fast import allocator, first_token
+from bertcls.training.fast.products import PRODUCTS
 
 NARROWEST_FOR_INT8 = 256
 
@@ -26,7 +27,7 @@ class ComputePath:
     device: str
     reason: str
     precision: str = "fp32"
-    """`fp32`, `bf16`, `fp16`, or `int8` for int8 products among fp32 operations."""
+    """`fp32`, `bf16`, `fp16`, or one of `PRODUCTS` for integer products among fp32 operations."""
     tf32: bool = False
     batches: str = "random"
     optimizer: str = "adamw_torch"
@@ -66,17 +67,24 @@ class ComputePath:
                 torch.set_num_threads(self.threads)
             if "allocator" in self.shortcuts:
                 stack.enter_context(allocator.pages_kept())
-            if "dropout" in self.shortcuts:
-                from bertcls.training.fast import dropout, gelu, int8, kernels
-
-                kernels.share_threads()
-                half = self.precision == "int8" and best_precision("cpu")[0] == "bf16"
-                stack.enter_context(dropout.applied(model.encoder, torch.bfloat16 if half else torch.float32))
-                if self.precision == "int8":
-                    stack.enter_context(int8.applied(encoder_layers(model.encoder) or model.encoder))
-                    stack.enter_context(gelu.applied(model.encoder))
+            if {"dropout", "adamw"} & set(self.shortcuts):
+                self._apply_kernels(model, stack)
             stack.enter_context(first_token.only(unused))
             yield
+
+    def _apply_kernels(self, model: BertclsModel, stack: ExitStack) -> None:
+        from bertcls.training.fast import adamw, dropout, gelu, int8, kernels
+
+        kernels.share_threads()
+        product = PRODUCTS.get(self.precision)
+        if "adamw" in self.shortcuts:
+            stack.enter_context(adamw.sparse_embeddings(model.encoder))
+        if "dropout" in self.shortcuts:
+            half = product and best_precision("cpu")[0] == "bf16"
+            stack.enter_context(dropout.applied(model.encoder, torch.bfloat16 if half else torch.float32))
+        if product:
+            stack.enter_context(int8.applied(encoder_layers(model.encoder) or model.encoder, product))
+            stack.enter_context(gelu.applied(model.encoder))
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"shortcuts": list(self.shortcuts)}
@@ -128,7 +136,8 @@ def _precision(device: str, flags: Mapping[str, Any], plain: bool) -> tuple[str,
 
 def _on_cpu(path: ComputePath, model: BertclsModel, settings: Settings) -> ComputePath:
     path = replace(path, threads=hardware.cpu_threads())
-    if settings.training.get("torch_compile"):
+    flags = settings.training
+    if flags.get("torch_compile"):
         return replace(path, reason=f"{path.reason}; --torch_compile was given")
     shortcuts = _exact_shortcuts(model)
     if not settings.freeze_encoder:
@@ -137,9 +146,14 @@ def _on_cpu(path: ComputePath, model: BertclsModel, settings: Settings) -> Compu
         if no_int8:
             path = replace(path, reason=f"{path.reason}; no int8, as {no_int8}")
         else:
-            path = replace(path, precision="int8", reason="the CPU has VNNI")
-        if not no_kernels and path.precision in ("fp32", "int8"):
+            precision, reason = _integer_precision()
+            path = replace(path, precision=precision, reason=reason)
+        if not no_kernels and path.precision != "bf16":
             shortcuts.append("dropout")
+        # Of the backends, gloo alone adds up sparse gradients.
+        usual = flags.get("optim", path.optimizer) == path.optimizer and flags.get("ddp_backend") in (None, "gloo")
+        if not no_kernels and usual:
+            shortcuts.append("adamw")
     return replace(path, shortcuts=tuple(shortcuts))
 
 
@@ -163,10 +177,18 @@ def _why_no_int8(model: BertclsModel, settings: Settings) -> str | None:
         return "--int8 was turned off"
     if settings.training.keys() & {"bf16", "fp16"}:
         return "a precision was given"
-    if not hardware.cpu_has("avx512_vnni"):
-        return "the CPU lacks AVX-512 VNNI"
+    if not hardware.cpu_has("avx2"):
+        return "the CPU lacks AVX2"
     if hardware.cpu_has("amx_bf16"):
         return "it is not known to beat AMX"
     if model.encoder.config.hidden_size < NARROWEST_FOR_INT8:
         return "the encoder is too narrow to gain"
+    if not PRODUCTS[_integer_precision()[0]].is_exact():
+        return "torch's integer product failed a check"
     return None
+
+
+def _integer_precision() -> tuple[str, str]:
+    if hardware.cpu_has("avx512_vnni"):
+        return "int8", "the CPU has VNNI"
+    return "int7", "the CPU has AVX2 but no AVX-512 VNNI"

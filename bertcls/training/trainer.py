@@ -47,6 +47,7 @@ class ClassifierTrainer(Trainer):
         selection: Selection,
         checkpoints: Checkpoints,
         keep_best: bool = True,
+        fast_adamw: bool = False,
     ) -> None:
         self.progress = Progress()
         super().__init__(
@@ -61,6 +62,7 @@ class ClassifierTrainer(Trainer):
         self.remove_callback(ProgressCallback)
         self.remove_callback(PrinterCallback)
         self.selection, self.checkpoints, self.keep_best = selection, checkpoints, keep_best
+        self.fast_adamw = fast_adamw
         self.best_weights: dict[str, Tensor] = {}
         self.step_batches: list[dict[str, Tensor]] = []
         self.rows_at_once = args.per_device_train_batch_size
@@ -157,6 +159,22 @@ class ClassifierTrainer(Trainer):
                 with nullcontext() if last else self.accelerator.no_sync(model):
                     losses.append(super().training_step(model, piece, rows_in_step))
         return torch.stack(losses).sum()
+
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        if self.fast_adamw:
+            from bertcls.training.fast.adamw import AdamW
+
+            self.optimizer_cls_and_kwargs = AdamW, self.get_optimizer_cls_and_kwargs(self.args)[1]
+        return super().create_optimizer(model)
+
+    def _clip_grad_norm(self, model: nn.Module) -> Any:
+        return None if self.fast_adamw else super()._clip_grad_norm(model)
+
+    def _get_grad_norm(self, model: nn.Module, grad_norm: Any = None) -> Any:
+        """Called at every step, with or without clipping."""
+        if self.fast_adamw:
+            return self.optimizer.optimizer.clip(self.args.max_grad_norm)
+        return super()._get_grad_norm(model, grad_norm)
 
     def floating_point_ops(self, inputs: dict[str, Tensor]) -> int:
         """Not reported. The stock count walks every module at every step."""

@@ -10,13 +10,15 @@ from bertcls import Settings
 from bertcls.model import BertclsConfig, BertclsModel
 from bertcls.training import hardware, path
 from bertcls.training.fast import first_token
+from bertcls.training.fast.products import PRODUCTS, Product
 from bertcls.training.path import ComputePath, choose_path
 from tests.support import running, tiny
 
 pytest.importorskip("numba")
 from bertcls.training.fast import dropout, gelu, int8
 
-SHORTCUTS = ("allocator", "first_token", "dropout")
+SHORTCUTS = ("allocator", "first_token", "dropout", "adamw")
+needs_avx2 = pytest.mark.skipif(not hardware.cpu_has("avx2"), reason="the CPU lacks AVX2")
 needs_vnni = pytest.mark.skipif(not hardware.cpu_has("avx512_vnni"), reason="the CPU lacks AVX-512 VNNI")
 
 
@@ -32,7 +34,7 @@ def logits_and_gradient(model):
     model.zero_grad()
     output = model(**inputs, labels=torch.arange(12) % 3)
     output.loss.backward()
-    return output.logits.detach(), torch.cat([weight.grad.flatten() for weight in model.parameters()])
+    return output.logits.detach(), torch.cat([weight.grad.to_dense().flatten() for weight in model.parameters()])
 
 
 def error(found, wanted):
@@ -43,8 +45,9 @@ def error(found, wanted):
 @pytest.mark.parametrize("pooling", ["cls", "mean"])
 @pytest.mark.parametrize(
     ("precision", "tolerance"),
-    # fp32 only sums in another order. int8 rounds each operand by up to 1 part in 254 of its row's largest.
-    [("fp32", 1e-5), pytest.param("int8", 0.03, marks=needs_vnni)],
+    # fp32 only sums in another order. int8 rounds each operand by up to 1 part in 254 of its row's largest,
+    # and int7 one of the two by twice that.
+    [("fp32", 1e-5), pytest.param("int8", 0.03, marks=needs_vnni), pytest.param("int7", 0.05, marks=needs_avx2)],
 )
 def test_outputs_and_gradients_match_the_plain_model(family, pooling, precision, tolerance):
     model = classifier(family, pooling, share=1e-12)  # Runs the dropout code, and drops nothing.
@@ -66,7 +69,7 @@ def test_the_maps_that_need_the_first_token_alone(family, count):
 def test_dropout_drops_its_share_independently_and_alike_in_both_passes():
     torch.manual_seed(0)
     values = torch.ones(500, 2000, requires_grad=True)
-    first, second = (dropout._Dropout.apply(values, 0.1) for _ in range(2))
+    first, second = (dropout._Dropout.apply(values, 0.1, 1 / 0.9) for _ in range(2))
     first.sum().backward()
     assert torch.equal(values.grad, first) and first.unique().tolist() == [0, pytest.approx(1 / 0.9)]
     dropped = first == 0
@@ -82,8 +85,8 @@ def test_gelu_and_its_slope():
     torch.testing.assert_close(*(torch.autograd.grad(each.sum(), values) for each in (fast, plain)), atol=3e-4, rtol=0)
 
 
-@needs_vnni
-def test_int8_keeps_its_accuracy_beside_huge_features_and_passes_nan_on():
+@pytest.mark.parametrize("precision", [pytest.param("int8", marks=needs_vnni), pytest.param("int7", marks=needs_avx2)])
+def test_int8_keeps_its_accuracy_beside_huge_features_and_passes_nan_on(precision):
     torch.manual_seed(0)
     layer, inputs, direction = torch.nn.Linear(96, 80), torch.randn(2, 50, 96), torch.randn(2, 50, 80)
     inputs[..., [3, 40]] *= 300
@@ -101,8 +104,8 @@ def test_int8_keeps_its_accuracy_beside_huge_features_and_passes_nan_on():
         )
 
     plain = results()
-    with int8.applied(layer):
-        assert max(map(error, results(), plain)) < 0.02
+    with int8.applied(layer, PRODUCTS[precision]):
+        assert max(map(error, results(), plain)) < 2.6 / PRODUCTS[precision].levels
         assert layer(inputs.index_fill(1, torch.tensor([7]), torch.nan))[:, 7].isnan().all()
 
 
@@ -124,14 +127,16 @@ def test_recomputed_activations_give_the_same_gradient():
         ({"avx512_vnni", "avx512_bf16"}, {}, "int8", "has VNNI"),
         ({"avx512_vnni"}, {}, "int8", "has VNNI"),
         ({"avx512_vnni", "amx_bf16"}, {}, "bf16", "AMX"),
-        (set(), {}, "fp32", "lacks AVX-512 VNNI"),
+        (set(), {}, "fp32", "lacks AVX2"),
+        ({"avx2"}, {}, "int7", "has AVX2"),
         ({"avx512_vnni", "avx512_bf16"}, {"int8": False}, "bf16", "--int8 was turned off"),
         ({"avx512_vnni", "avx512_bf16"}, {"bf16": False}, "fp32", "--bf16 was turned off"),
         ({"avx512_vnni", "avx512_bf16"}, {"freeze_encoder": True}, "bf16", "has bf16"),
     ],
 )
 def test_the_choice_follows_the_cpu(monkeypatch, features, flags, precision, reason):
-    monkeypatch.setattr(hardware, "cpu_has", lambda *names: bool(features & set(names)))
+    monkeypatch.setattr(hardware, "cpu_has", lambda *names: bool(features) and bool({"avx2", *features} & set(names)))
+    monkeypatch.setattr(Product, "is_exact", lambda _: True)
     chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True, **flags))
     assert chosen.precision == precision and reason in chosen.reason
 

@@ -5,40 +5,54 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
+from numba import prange, uint32
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-from bertcls.training.fast import kernels
+from bertcls.training.fast.kernels import kernel, noise
 from bertcls.training.fast.patching import forwards_replaced
 
 ATTENTIONS = {torch.float32: "bertcls_fp32", torch.bfloat16: "bertcls_bf16"}
+
+
+@kernel
+def _drop(values: np.ndarray, out: np.ndarray, share: float, seed: int, gain: float) -> None:
+    threshold, columns = uint32(share * 2.0**32), values.shape[1]
+    for i in prange(len(values)):
+        source, target, start = values[i], out[i], uint32(i * columns)
+        for j in range(columns):
+            kept = source[j] * gain
+            target[j] = kept if noise(start + uint32(j), seed) >= threshold else 0
+
+
+def _masked(values: Tensor, share: float, seed: int, gain: float) -> Tensor:
+    """Numba has no bf16, so those values pass as integers, and `gain` must be 1."""
+    bits = values.detach().view(torch.int16) if values.dtype == torch.bfloat16 else values
+    rows = bits.contiguous().numpy(force=True).reshape(len(values), -1)
+    out = torch.empty(values.shape, dtype=bits.dtype)
+    _drop(rows, out.numpy().reshape(rows.shape), share, seed, rows.dtype.type(gain))
+    return out.view(values.dtype).detach()
 
 
 class _Dropout(torch.autograd.Function):
     """The mask is a function of a seed from torch's generator, so the backward pass draws it again."""
 
     @staticmethod
-    def forward(context: Any, values: Tensor, share: float) -> Tensor:
-        context.mask = share, int(torch.randint(2**32, ()))
+    def forward(context: Any, values: Tensor, share: float, gain: float) -> Tensor:
+        context.mask = share, int(torch.randint(2**32, ())), gain
         return _masked(values, *context.mask)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _masked(gradient, *context.mask), None
-
-
-def _masked(values: Tensor, share: float, seed: int) -> Tensor:
-    rows = values.detach().contiguous().view(len(values), -1)
-    out = torch.empty(values.shape)
-    kernels.dropout(rows.numpy(), out.view_as(rows).numpy(), share, seed)
-    return out
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _masked(gradient, *context.mask), None, None
 
 
 def _module_dropout(module: nn.Dropout, values: Tensor) -> Tensor:
-    return _Dropout.apply(values, module.p) if module.training and module.p else values
+    return _Dropout.apply(values, module.p, 1 / (1 - module.p)) if module.training and module.p else values
 
 
 def _attention(
@@ -57,8 +71,9 @@ def _attention(
     scores = (query * (options.get("scaling") or query.shape[-1] ** -0.5)) @ key.mT
     if mask is not None:
         scores += torch.where(mask, 0.0, torch.finfo(dtype).min / 2).to(dtype)
-    weights = _Dropout.apply(scores.softmax(dim=-1, dtype=torch.float32), options["dropout"])
-    return (weights.to(dtype) @ value).transpose(1, 2).to(torch.float32, memory_format=torch.contiguous_format), None
+    weights = _Dropout.apply(scores.softmax(dim=-1), options["dropout"], 1)
+    mixed = (weights @ value).transpose(1, 2).to(torch.float32, memory_format=torch.contiguous_format)
+    return mixed.div_(1 - options["dropout"]), None
 
 
 for _dtype, _name in ATTENTIONS.items():

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from numba import float32, prange
 from numpy.polynomial import Chebyshev, Polynomial
 from torch import Tensor, nn
 from transformers.activations import GELUActivation
 
-from bertcls.training.fast import kernels
+from bertcls.training.fast.kernels import kernel, matrix
 from bertcls.training.fast.patching import forwards_replaced
 
 REACH = 4.5
@@ -37,9 +38,22 @@ def _fitted(curve: Callable[[float], float]) -> tuple[np.float32, ...]:
 GATE, SLOPE = _fitted(_gate), _fitted(_slope)
 
 
+@kernel
+def _times_curve(factors: np.ndarray, values: np.ndarray, curve: tuple[np.float32, ...], out: np.ndarray) -> None:
+    """`factors * (1/2 + t * curve(t * t))`, where `t` is `values / REACH`, held between -1 and 1."""
+    for i in prange(len(values)):
+        factor, source, target = factors[i], values[i], out[i]
+        for j in range(len(source)):
+            t = min(max(source[j] * float32(1 / REACH), float32(-1)), float32(1))
+            total = float32(0)
+            for power in range(len(curve)):
+                total = total * (t * t) + curve[power]
+            target[j] = factor[j] * (float32(0.5) + t * total)
+
+
 def _times(factors: Tensor, values: Tensor, curve: tuple[np.float32, ...]) -> Tensor:
     out = torch.empty(values.shape)
-    kernels.times_s_curve(kernels.matrix(factors), kernels.matrix(values), curve, REACH, kernels.matrix(out))
+    _times_curve(matrix(factors), matrix(values), curve, matrix(out))
     return out
 
 

@@ -6,131 +6,89 @@ would fall inside a sum of the backward pass is moved onto the gradient before t
 
 import weakref
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bertcls.training.fast import kernels
+from bertcls.training.fast import rounding
+from bertcls.training.fast.kernels import matrix
 from bertcls.training.fast.patching import forwards_replaced
+from bertcls.training.fast.products import Product
 
-OUTLIERS = 8
 FEWEST_TOKENS = 48
 """Below this, rounding the weights costs more than the product saves."""
 
 
-_nan_is_silent = np.errstate(all="ignore")  # The Trainer sees it in the loss.
-
-
-@dataclass
-class Rounded:
+class Rounded(NamedTuple):
     """An input (tokens, features), as `integers * scales[:, None] * spread`."""
 
-    integers: Tensor
+    integers: np.ndarray
     scales: np.ndarray
     spread: np.ndarray
+    moved: np.ndarray
+    """The part of `spread` that goes to the weights: all of it, but none for the outliers."""
     outliers: np.ndarray
-    """The features that the forward pass takes from `exact` instead."""
-    exact: Tensor
-    """(tokens, outliers), in fp32."""
+    rest: np.ndarray
+    """(tokens, outliers): what `integers * scales[:, None] * moved` lacks of the input."""
 
 
-def _maxima_and_sums(values: np.ndarray, row_factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shape = kernels.STRIPES, values.shape[1]
-    maxima, sums = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-    kernels.survey_columns(values, row_factors, maxima, sums)
-    return maxima.max(axis=0).view(np.float32) + kernels.TINY, sums.sum(axis=0)
-
-
-def _by_rows(values: np.ndarray, column_factors: np.ndarray) -> tuple[Tensor, np.ndarray]:
-    integers, scales = torch.empty(values.shape, dtype=torch.int8), np.empty(len(values), np.float32)
-    kernels.quantize_rows(values, column_factors, integers.numpy(), scales)
-    return integers, scales
-
-
-@_nan_is_silent
-def _round_input(inputs: Tensor) -> Rounded:
-    """A few of an encoder's features are up to a hundred times the rest, and would use up the 8 bits.
-
-    The largest stay in fp32. Of the others' excess, half moves to the weights. In BERT-base, the two steps
-    cut the error of the last hidden state from 12% to 4%. Dropout changes it by 40%.
-    """
-    values = kernels.matrix(inputs)
-    largest, _ = _maxima_and_sums(values, np.ones(len(values), np.float32))
-    outliers = np.sort(np.argpartition(largest, -OUTLIERS)[-OUTLIERS:])
-    largest[outliers] = kernels.TINY
-    spread = np.sqrt(np.maximum(largest / largest.mean(), 1))
-    factors = 1 / spread
-    factors[outliers] = 0
-    integers, scales = _by_rows(values, factors)
-    # The weights' gradient can do with rounded outliers, each under a scale of its own.
-    exact = values.take(outliers, axis=1)
-    relative = exact / scales[:, None]
-    spread[outliers] = np.abs(relative).max(axis=0) / 127 + kernels.TINY
-    integers.numpy()[:, outliers] = np.rint(relative / spread[outliers])
-    return Rounded(integers, scales, spread, outliers, torch.from_numpy(exact))
-
-
-def _product(left: Tensor, right: Tensor, rows: np.ndarray, columns: np.ndarray, bias: Tensor | None = None) -> Tensor:
-    sums = torch._int_mm(left, right)
-    kernels.rescale(sums.numpy(), rows, columns, np.zeros_like(columns) if bias is None else bias.detach().numpy())
-    return sums.view(torch.float32)
+def _tensor(rescaled: np.ndarray, *shape: int) -> Tensor:
+    return torch.from_numpy(rescaled.view(np.float32).reshape(shape))
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, rounded: Rounded) -> Tensor:
-        factors, outliers = rounded.spread.copy(), rounded.outliers
-        factors[outliers] = 1
-        weights, weight_scales = _by_rows(kernels.matrix(weight), factors)
-        set_aside = weights.numpy()[:, outliers]
-        weights.numpy()[:, outliers] = 0
-        output = _product(rounded.integers, weights.T, rounded.scales, weight_scales, bias)
-        output.addmm_(rounded.exact, torch.from_numpy(kernels.matrix(weight).take(outliers, axis=1)).T)
-        weights.numpy()[:, outliers] = set_aside
+    def forward(
+        context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, rounded: Rounded, product: Product
+    ) -> Tensor:
+        weights, scales, exact = rounding.round_weights(matrix(weight), rounded.moved, rounded.outliers, product.levels)
+        sums = product(rounded.integers, weights.T)
+        offsets = np.zeros_like(scales) if bias is None else bias.numpy(force=True)
+        rounding.rescale_and_add(sums, rounded.scales, scales, offsets, rounded.rest, exact)
 
-        context.save_for_backward(rounded.integers, weights)
-        context.scales = rounded.scales, rounded.spread, weight_scales, factors
-        return output.view(*inputs.shape[:-1], -1).detach()
+        context.save_for_backward(torch.from_numpy(rounded.integers), torch.from_numpy(weights))
+        context.product, context.scales = product, (rounded.scales, rounded.spread, scales, rounded.moved)
+        return _tensor(sums, *inputs.shape[:-1], -1)
 
     @staticmethod
-    @_nan_is_silent
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, weights = context.saved_tensors
-        input_scales, spread, weight_scales, factors = context.scales
-        values = kernels.matrix(gradient)
-        largest, sums = _maxima_and_sums(values, input_scales)
+        inputs, weights = (saved.numpy() for saved in context.saved_tensors)
+        product, (input_scales, spread, weight_scales, moved) = context.product, context.scales
+        by_rows, row_scales, by_columns, column_scales, column_sums = rounding.round_gradient(
+            matrix(gradient), input_scales, weight_scales, product.levels
+        )
         of_inputs = of_weight = None
         if context.needs_input_grad[0]:
-            integers, scales = _by_rows(values, weight_scales)
-            of_inputs = _product(integers, weights, scales, 1 / factors).view(*gradient.shape[:-1], -1)
+            sums = product(by_rows, weights)
+            rounding.rescale(sums, row_scales, 1 / moved)
+            of_inputs = _tensor(sums, *gradient.shape[:-1], -1)
         if context.needs_input_grad[1]:
-            scales = largest / 126  # One below the int8 limit leaves room to round up.
-            integers = torch.empty(values.shape, dtype=torch.int8)
-            kernels.quantize_dithered(values, input_scales, 1 / scales, integers.numpy())
-            of_weight = _product(integers.T, inputs, scales, spread)
-        return of_inputs, of_weight, torch.from_numpy(sums) if context.needs_input_grad[2] else None, None
+            sums = product(by_columns.T, inputs, left_is_narrow=True)
+            rounding.rescale(sums, column_scales, spread)
+            of_weight = _tensor(sums, *weights.shape)
+        return of_inputs, of_weight, torch.from_numpy(column_sums) if context.needs_input_grad[2] else None, None, None
 
 
-class _Products:
+class _Linears:
     """Remembers its last input, which query, key and value have in common."""
 
-    def __init__(self) -> None:
+    def __init__(self, product: Product) -> None:
+        self.product = product
         self.last: tuple[weakref.ref[Tensor], int, Rounded] | None = None
 
-    def linear(self, module: nn.Linear, inputs: Tensor) -> Tensor:
+    def forward(self, module: nn.Linear, inputs: Tensor) -> Tensor:
         if inputs.numel() < FEWEST_TOKENS * module.in_features:
             return nn.Linear.forward(module, inputs)
         if self.last is None or self.last[0]() is not inputs or self.last[1] != inputs._version:
-            self.last = weakref.ref(inputs), inputs._version, _round_input(inputs)
-        return _Linear.apply(inputs, module.weight, module.bias, self.last[2])
+            self.last = weakref.ref(inputs), inputs._version, Rounded(*rounding.round_input(matrix(inputs)))
+        return _Linear.apply(inputs, module.weight, module.bias, self.last[2], self.product)
 
 
-def applied(layers: nn.Module) -> AbstractContextManager[None]:
-    """For fp32 layers on a CPU with VNNI. Without it, torch's int8 product is slower than fp32."""
-    products = _Products()
-    linears = (module for module in layers.modules() if type(module) is nn.Linear)
-    return forwards_replaced({module: partial(products.linear, module) for module in linears})
+def applied(layers: nn.Module, product: Product) -> AbstractContextManager[None]:
+    """For fp32 layers on a CPU."""
+    linears = _Linears(product)
+    modules = (each for each in layers.modules() if type(each) is nn.Linear and each.in_features > rounding.OUTLIERS)
+    return forwards_replaced({module: partial(linears.forward, module) for module in modules})
