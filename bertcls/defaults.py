@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import math
 import re
-from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -16,14 +14,7 @@ ENCODERS = {
     "zh": "google-bert/bert-base-chinese",
     "multilingual": "google-bert/bert-base-multilingual-cased",
 }
-TRAINING = {
-    "per_device_train_batch_size": 16,
-    "learning_rate": 5e-5,
-    "warmup_steps": 0.1,
-    "weight_decay": 0.01,
-    "seed": 42,
-}
-EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 20, 100
+TRAINING = {"warmup_steps": 0.1, "weight_decay": 0.01, "seed": 42}
 
 # Where things are and how the run is watched. The rows themselves are compared through their fingerprint.
 _LEAVES_THE_WEIGHTS_ALONE = re.compile(
@@ -38,20 +29,9 @@ def default_output_dir(source: Any) -> Path:
     return Path("runs") / (name or "model")
 
 
-def rows_a_step(training: Mapping[str, Any], processes: int) -> int:
-    return training["per_device_train_batch_size"] * training.get("gradient_accumulation_steps", 1) * processes
-
-
-def steps_an_epoch(training: Mapping[str, Any], train_rows: int, processes: int) -> int:
-    rounded = math.floor if training.get("dataloader_drop_last") else math.ceil
-    return max(1, rounded(train_rows / rows_a_step(training, processes)))
-
-
-def with_defaults(settings: Settings, language: str, train_rows: int, processes: int = 1) -> Settings:
-    """Fills in the encoder and the schedule. Few rows get more epochs, or they would end before learning."""
+def with_defaults(settings: Settings, language: str) -> Settings:
+    """Fills in what is known before a model loads. `schedule.py` has the rest."""
     training = {**TRAINING, **settings.training}
-    epochs = min(MOST_EPOCHS, max(EPOCHS, math.ceil(FEWEST_STEPS / steps_an_epoch(training, train_rows, processes))))
-    training.setdefault("num_train_epochs", epochs)
     return replace(settings, model_name_or_path=settings.model_name_or_path or ENCODERS[language], training=training)
 
 

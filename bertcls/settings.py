@@ -24,7 +24,7 @@ _RANGES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "gradient_accumulation_steps": ("above 0", lambda batches: batches > 0),
     "num_train_epochs": ("above 0", lambda epochs: epochs > 0),
     "max_steps": ("above 0, or -1 to go by epochs", lambda steps: steps != 0),
-    "learning_rate": ("0 or more", lambda rate: rate >= 0),
+    **dict.fromkeys(["learning_rate", "head_learning_rate"], ("0 or more", lambda rate: rate >= 0)),
     **dict.fromkeys(["seed", "data_seed"], ("from 0 to 4294967295", lambda seed: 0 <= seed < 2**32)),
 }
 
@@ -53,6 +53,8 @@ class Settings:
     model_name_or_path: str | Path | None = _flag(None, "a Hub id or a folder (default: by language)")
     pooling: str | None = _flag(None, "cls (default), mean, attention or pooler")
     dropout: float = _flag(0.1, "dropout before the head")
+    encoder_dropout: bool | None = _flag(None, "dropout in the encoder (default: on, but off for a short default run)")
+    head_learning_rate: float | None = _flag(None, "for head and pooling (default: 3e-3, or --learning_rate if given)")
     max_length: int | None = _flag(None, "tokens kept of a text (default: enough for 99% of the texts)")
     add_tokens: Sequence[str] = _flag((), "words to add to the vocabulary")
     freeze_encoder: bool = _flag(False, "train the head alone, on texts encoded once")

@@ -38,9 +38,10 @@ def _yes_or_no(value: str) -> bool:
 
 _SWITCH = {"nargs": "?", "const": True, "type": _yes_or_no, "metavar": "BOOL"}
 _KINDS: dict[str, dict[str, Any]] = {
-    **dict.fromkeys(("freeze_encoder", "int8", "plain", "overwrite", "push_to_hub", "public"), _SWITCH),
+    **dict.fromkeys(("freeze_encoder", "int8", "plain", "encoder_dropout"), _SWITCH),
+    **dict.fromkeys(("overwrite", "push_to_hub", "public"), _SWITCH),
     **{name: {"type": int, "metavar": "N"} for name in ("max_length", "freeze_layers", "early_stopping_patience")},
-    **{name: {"type": float, "metavar": "X"} for name in ("dropout", "target_accuracy")},
+    **{name: {"type": float, "metavar": "X"} for name in ("dropout", "head_learning_rate", "target_accuracy")},
     **{name: {"type": _sample_size, "metavar": "N|all"} for name in ("max_train_samples", "max_test_samples")},
     **{name: {"nargs": "+", "metavar": "COLUMN"} for name in ("text_column", "numeric_columns")},
     "add_tokens": {"nargs": "+", "metavar": "WORD"},

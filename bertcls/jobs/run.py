@@ -18,6 +18,7 @@ from bertcls.jobs.outcome import score_test, versions, with_predictions
 from bertcls.log import log, quiet_libraries
 from bertcls.model import BertclsModel
 from bertcls.reports.card import model_card
+from bertcls.schedule import with_schedule
 from bertcls.settings import Settings
 from bertcls.training import hardware, processes, signals
 from bertcls.training.arguments import check_flags
@@ -47,6 +48,8 @@ def run(
     model, tokenizer = _starting_model(settings, base, corpus)
     train, validation, test = processes.on_main(lambda: _tokenize(tokenizer, corpus, settings))
     settings = replace(settings, pooling=model.config.pooling, max_length=tokenizer.model_max_length)
+    size = model.encoder.config.hidden_size * model.encoder.config.num_hidden_layers
+    settings = with_schedule(settings, len(train), size, processes.count())
     counts = {"train": len(train), "validation": len(validation), "test": len(test)}
     cut = {"train": train.cut, "validation": validation.cut, "test": test.cut}
     log.info(f"Model: {settings.model_name_or_path}, {settings.pooling} pooling.")

@@ -36,7 +36,7 @@ def train(data: Any, **flags: Any) -> dict[str, Any]:
         corpus, language = processes.on_main(lambda: _read(settings))
         if settings.model_name_or_path is None:
             log.info(f"Language: {language}, so the encoder is {defaults.ENCODERS[language]}.")
-        settings = defaults.with_defaults(settings, language, len(corpus.train), processes.count())
+        settings = defaults.with_defaults(settings, language)
         base = fetch_model(settings.model_name_or_path or "", cache_dir=settings.cache_dir)
         hub = {"base_model": _hub_id(settings.model_name_or_path), "dataset": dataset}
         checkpoints = Checkpoints(folder, defaults.identity(settings, corpus.fingerprint, base, processes.count()))

@@ -10,7 +10,8 @@ from bertcls.reports.reading import comparison, scored_rows, verdict
 
 SETTINGS_SHOWN = (
     *("pooling", "max_length", "dropout", "freeze_encoder", "freeze_layers", "seed"),
-    *("per_device_train_batch_size", "gradient_accumulation_steps", "learning_rate", "num_train_epochs"),
+    *("per_device_train_batch_size", "gradient_accumulation_steps", "num_train_epochs"),
+    *("learning_rate", "head_learning_rate", "encoder_dropout"),
     *("max_steps", "warmup_steps", "weight_decay"),
 )
 SETTINGS_OF_A_FROZEN_ENCODER = ("pooling", "max_length", "freeze_encoder", "seed")

@@ -1,11 +1,11 @@
 """Which rows meet in a batch."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from bertcls.schedule import count_steps
 from bertcls.training.rows import FILLER
 
 ORDERS = ("random", "group_by_length", "sequential")
@@ -36,8 +36,7 @@ class TrainingBatches:
 
     @property
     def steps(self) -> int:
-        steps = len(self.lengths) / self.rows_a_step
-        return max(1, math.floor(steps) if self.drop_last else math.ceil(steps))
+        return count_steps(len(self.lengths), self.rows_a_step, self.drop_last)
 
     def __len__(self) -> int:
         return self.steps * self.accumulation

@@ -77,6 +77,13 @@ def encoder_layers(encoder: PreTrainedModel) -> nn.ModuleList | None:
     return next((stack for stack in stacks if len(stack) == encoder.config.num_hidden_layers), None)
 
 
+def switch_off_dropout(encoder: PreTrainedModel) -> None:
+    """In the modules alone, so the saved config keeps the encoder's own shares."""
+    for module in encoder.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = 0.0
+
+
 def _scaling(numbers: np.ndarray | None) -> dict[str, Any]:
     if numbers is None:
         return {}

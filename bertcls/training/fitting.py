@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bertcls import defaults
+from bertcls import schedule
 from bertcls.checkpoints import Checkpoints
 from bertcls.errors import UserError
 from bertcls.log import log
@@ -13,6 +13,8 @@ from bertcls.model import BertclsModel
 from bertcls.settings import Settings
 from bertcls.training import hardware, processes
 from bertcls.training.arguments import build_arguments, total_steps
+from bertcls.training.building import switch_off_dropout
+from bertcls.training.optimizing import Optimizing
 from bertcls.training.path import ComputePath, choose_path
 from bertcls.training.rows import Rows
 from bertcls.training.saving import weight_bytes
@@ -69,13 +71,15 @@ def _fine_tune(
     checkpoints: Checkpoints,
 ) -> dict[str, Any]:
     flags = settings.training
-    rows_a_step = defaults.rows_a_step(flags, processes.count())
-    steps_an_epoch = defaults.steps_an_epoch(flags, len(train), processes.count())
+    rows_a_step = schedule.rows_a_step(flags, processes.count())
+    steps_an_epoch = schedule.steps_an_epoch(flags, len(train), processes.count())
     arguments = build_arguments(settings, path, steps_an_epoch, validates=len(validation) > 0)
     steps = total_steps(flags, steps_an_epoch)
+    head_rate = settings.head_learning_rate
+    own_rate = "" if head_rate in (None, arguments.learning_rate) else f" and {head_rate:g} for the head"
     log.info(
         f"Steps: {steps:,} of {rows_a_step} rows ({steps / steps_an_epoch:.3g} passes over the data), "
-        f"learning rate {arguments.learning_rate:g}."
+        f"learning rate {arguments.learning_rate:g}{own_rate}."
     )
 
     # A new checkpoint is whole before the one before it goes.
@@ -93,10 +97,11 @@ def _fine_tune(
         settings.early_stopping_patience,
     )
     keep_best = flags.get("load_best_model_at_end", True)
+    if settings.encoder_dropout is False:
+        switch_off_dropout(model.encoder)
+    optimizing = Optimizing("adamw" in path.shortcuts, head_rate)
     try:
-        trainer = ClassifierTrainer(
-            model, arguments, train, validation, selection, checkpoints, keep_best, "adamw" in path.shortcuts
-        )
+        trainer = ClassifierTrainer(model, arguments, train, validation, selection, checkpoints, keep_best, optimizing)
         trainer.get_optimizer_cls_and_kwargs(arguments, model)
     except (ImportError, RuntimeError, ValueError) as error:  # Such as a package that --report_to or --optim needs.
         raise UserError(f"The Trainer refuses these settings: {error}") from error

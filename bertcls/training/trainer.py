@@ -1,4 +1,4 @@
-"""The Hugging Face Trainer, changed only in its batches, its validation and its checkpoints."""
+"""The Hugging Face Trainer, changed only in its batches, its optimizer, its validation and its checkpoints."""
 
 import time
 from contextlib import nullcontext, suppress
@@ -19,6 +19,7 @@ from bertcls.log import log
 from bertcls.model import BertclsModel
 from bertcls.training import hardware, processes, signals
 from bertcls.training.batching import TrainingBatches
+from bertcls.training.optimizing import STOCK, Optimizing
 from bertcls.training.progress import Progress
 from bertcls.training.rows import IGNORED_LABEL, Rows
 from bertcls.training.saving import weight_bytes
@@ -47,7 +48,7 @@ class ClassifierTrainer(Trainer):
         selection: Selection,
         checkpoints: Checkpoints,
         keep_best: bool = True,
-        fast_adamw: bool = False,
+        optimizing: Optimizing = STOCK,
     ) -> None:
         self.progress = Progress()
         super().__init__(
@@ -62,7 +63,7 @@ class ClassifierTrainer(Trainer):
         self.remove_callback(ProgressCallback)
         self.remove_callback(PrinterCallback)
         self.selection, self.checkpoints, self.keep_best = selection, checkpoints, keep_best
-        self.fast_adamw = fast_adamw
+        self.optimizing = optimizing
         self.best_weights: dict[str, Tensor] = {}
         self.step_batches: list[dict[str, Tensor]] = []
         self.rows_at_once = args.per_device_train_batch_size
@@ -161,18 +162,16 @@ class ClassifierTrainer(Trainer):
         return torch.stack(losses).sum()
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
-        if self.fast_adamw:
-            from bertcls.training.fast.adamw import AdamW
-
-            self.optimizer_cls_and_kwargs = AdamW, self.get_optimizer_cls_and_kwargs(self.args)[1]
+        decaying = self.get_decay_parameter_names(self.model)
+        self.optimizer_cls_and_kwargs = self.optimizing.class_and_options(self.model, self.args, decaying)
         return super().create_optimizer(model)
 
     def _clip_grad_norm(self, model: nn.Module) -> Any:
-        return None if self.fast_adamw else super()._clip_grad_norm(model)
+        return None if self.optimizing.fast else super()._clip_grad_norm(model)
 
     def _get_grad_norm(self, model: nn.Module, grad_norm: Any = None) -> Any:
         """Called at every step, with or without clipping."""
-        if self.fast_adamw:
+        if self.optimizing.fast:
             return self.optimizer.optimizer.clip(self.args.max_grad_norm)
         return super()._get_grad_norm(model, grad_norm)
 

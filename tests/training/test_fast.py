@@ -1,6 +1,8 @@
 """Every shortcut against the plain model, and the choice among them."""
 
 import copy
+import os
+import subprocess
 import sys
 
 import pytest
@@ -174,3 +176,33 @@ def test_int8_learns_and_resumes_to_the_same_bytes_in_two_processes(tmp_path, re
     results = running.results(killed)
     assert results["test"]["accuracy"] > 0.9
     assert results["path"]["precision"] == ("bf16" if hardware.cpu_has("amx_bf16") else "int8")
+
+
+@needs_avx2
+def test_seven_bits_do_not_saturate_where_the_cpu_has_only_avx2():
+    script = "from bertcls.training.fast.products import PRODUCTS; print(PRODUCTS['int7'].is_exact())"
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=capped, text=True).strip() == "True"
+
+
+@needs_avx2
+def test_a_product_that_saturates_is_not_used(monkeypatch):
+    def saturating(self, left, right, left_is_narrow=False):
+        return (left.astype(int) @ right).clip(-(2**15), 2**15 - 1)
+
+    for product in PRODUCTS.values():
+        monkeypatch.setattr(type(product), "__call__", saturating)
+    monkeypatch.setattr(hardware, "cpu_has", lambda *names: "avx2" in names)
+    chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
+    assert chosen.precision == "fp32" and "failed a check" in chosen.reason
+
+
+@pytest.mark.parametrize("dtype", dropout.ATTENTIONS)
+def test_dropout_inside_attention_keeps_the_mean_in_both_passes(dtype):
+    torch.manual_seed(0)
+    query, value = torch.randn(8, 4, 50, 16), torch.ones(8, 4, 50, 16, requires_grad=True)
+    mixed, _ = dropout._attention(dtype, None, query / 10, query, value, None, dropout=0.25)
+    mixed.sum().backward()
+    assert mixed.std() > 0.05
+    assert mixed.mean().item() == pytest.approx(1, abs=0.01)
+    assert value.grad.mean().item() == pytest.approx(mixed.mean().item(), abs=2**-8)  # bf16's rounding.

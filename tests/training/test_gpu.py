@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from bertcls import Settings, defaults
+from bertcls import Settings, defaults, schedule
 from bertcls.checkpoints import Checkpoints
 from bertcls.training.building import build_model
 from bertcls.training.fitting import fit
@@ -21,7 +21,8 @@ def test_a_model_learns_on_the_device(encoder, tmp_path, use_cpu, flags):
     if use_cpu and "fp16" in flags:
         pytest.skip("fp16 needs a GPU")
     given = Settings(pooling="attention", output_dir=tmp_path).override(use_cpu=use_cpu, **flags)
-    settings = defaults.with_defaults(given.override(learning_rate=5e-3, eval_strategy="no"), "en", 240)
+    settings = defaults.with_defaults(given.override(learning_rate=5e-3, eval_strategy="no"), "en")
+    settings = schedule.with_schedule(settings, 240, schedule.BASE_SIZE)
     model, tokenizer, _ = build_model(encoder, settings, list(tiny.WORDS), None)
     ids = tokenizer([text for text, _ in tiny.reviews(240)])["input_ids"]
     rows = Rows({"input_ids": np.concatenate(ids)}, np.array(list(map(len, ids))), 0, labels=np.arange(240) % 3)

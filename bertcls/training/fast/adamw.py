@@ -40,7 +40,8 @@ class AdamW(torch.optim.AdamW):
     """Clips as it updates, and takes the embeddings' gradient as the few rows that a batch has."""
 
     def __init__(self, parameters: Any, **options: Any) -> None:
-        super().__init__(parameters, **options | {"fused": True})
+        options["fused"] = True
+        super().__init__(parameters, **options)
         self.grad_scale: Tensor | None = None  # The fused step divides the gradients by this.
         self.slots: dict[Tensor, np.ndarray] = {}
 

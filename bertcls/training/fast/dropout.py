@@ -17,6 +17,8 @@ from bertcls.training.fast.kernels import kernel, noise
 from bertcls.training.fast.patching import forwards_replaced
 
 ATTENTIONS = {torch.float32: "bertcls_fp32", torch.bfloat16: "bertcls_bf16"}
+LONGEST_UNFUSED = 256
+"""Up to this many tokens, separate products beat torch's fused attention. Beyond, it saves too much memory."""
 
 
 @kernel
@@ -66,14 +68,15 @@ def _attention(
 ) -> tuple[Tensor, None]:
     """Each input is (texts, heads, tokens, width). With dropout, torch's own has no fused CPU kernel."""
     query, key, value = (each.to(dtype, memory_format=torch.contiguous_format) for each in (query, key, value))
-    if not options.get("dropout"):
+    share = options.get("dropout")
+    if not share and key.shape[2] > LONGEST_UNFUSED:
         return sdpa_attention_forward(module, query, key, value, mask, **options)[0].float(), None
     scores = (query * (options.get("scaling") or query.shape[-1] ** -0.5)) @ key.mT
     if mask is not None:
         scores += torch.where(mask, 0.0, torch.finfo(dtype).min / 2).to(dtype)
-    weights = _Dropout.apply(scores.softmax(dim=-1), options["dropout"], 1)
+    weights = _Dropout.apply(scores.softmax(dim=-1), share, 1) if share else scores.softmax(dim=-1)
     mixed = (weights @ value).transpose(1, 2).to(torch.float32, memory_format=torch.contiguous_format)
-    return mixed.div_(1 - options["dropout"]), None
+    return mixed.div_(1 - share) if share else mixed, None
 
 
 for _dtype, _name in ATTENTIONS.items():

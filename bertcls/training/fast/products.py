@@ -16,7 +16,7 @@ class Product:
 
     def is_exact(self) -> bool:
         """Tries the largest operands, since a sum that saturates raises no error."""
-        signs = np.random.default_rng(0).choice(np.int8([-1, 1]), (40, 64))
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (40, 64))
         wide, narrow = signs * 127, signs * self.levels
         wanted = wide.astype(np.int32) @ narrow.T
         try:

@@ -81,8 +81,8 @@ def round_input(values: np.ndarray) -> Arrays:
     for k in range(OUTLIERS):
         outliers[k] = maxima[0].argmax()
         maxima[0, outliers[k]] = -1  # Below every magnitude.
-    for j in outliers:
-        largest[j] = 0
+    for feature in outliers:
+        largest[feature] = 0
 
     mean = float32(largest.mean()) + TINY
     moved, spread = np.empty(features, np.float32), np.empty(features, np.float32)
@@ -90,8 +90,8 @@ def round_input(values: np.ndarray) -> Arrays:
     for j in range(features):
         moved[j] = spread[j] = np.sqrt(max(largest[j] / mean, float32(1)))
         factors[j] = float32(1) / moved[j]
-    for j in outliers:
-        factors[j] = 0
+    for feature in outliers:
+        factors[feature] = 0
     integers, scales = np.empty(values.shape, np.int8), np.empty(tokens, np.float32)
     rest = np.empty((tokens, OUTLIERS), np.float32)
     for i in prange(tokens):
