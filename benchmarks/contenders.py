@@ -1,4 +1,4 @@
-"""One training or one scoring, in a process of its own: `contenders.py WHO CASE SEED DATA_DIR MODEL_DIR`.
+"""One training, in a process of its own: `contenders.py WHO CASE SEED DATA_DIR MODEL_DIR`.
 
 All contenders get the same rows and save a model. One scorer then scores each of them.
 """
@@ -20,7 +20,7 @@ from transformers import (
 )
 
 import bertcls.model
-from benchmarks.cases import CASES, Case
+from benchmarks.cases import CASES, NO_EXTRAS, Case
 from benchmarks.stock import BEST_FLAGS, DEVICE, PRECISION, time_trainer
 from bertcls.data.corpus import Corpus, prepare
 from bertcls.training.batching import sorted_batches
@@ -29,14 +29,19 @@ from bertcls.training.batching import sorted_batches
 def rows_of(case: Case, data_dir: Path, seed: int) -> Corpus:
     """Any validation file keeps all sampled rows in training. No contender looks at it."""
     folder = data_dir / case.data
-    settings = bertcls.Settings(
-        folder,
-        validation_file=folder,
-        max_train_samples=case.steps * case.batch_size,
-        max_test_samples=case.test_rows,
-        training={"seed": seed},
-    )
-    return prepare(settings)
+    files: dict[str, Any] = {"data": folder, "validation_file": folder}
+    if case.data == "sst2":  # Its test labels are not public.
+        files["test_file"] = folder / "dev.tsv"
+    if case.data == "goemotions":
+        train, test = (_with_one_emotion(folder / name) for name in ("train.tsv", "test.tsv"))
+        files = {"data": train, "validation_file": train.head(1), "test_file": test}
+    sizes: dict[str, Any] = {"max_train_samples": case.rows, "max_test_samples": case.test_rows}
+    return prepare(bertcls.Settings(**files | sizes, training={"seed": seed}))
+
+
+def _with_one_emotion(file: Path) -> pd.DataFrame:
+    rows = pd.read_csv(file, sep="\t", names=["text", "label"], usecols=[0, 1], dtype=str)
+    return rows[~rows["label"].str.contains(",")]
 
 
 def ours(case: Case, corpus: Corpus, seed: int, folder: Path, **flags: Any) -> dict[str, Any]:
@@ -48,10 +53,9 @@ def ours(case: Case, corpus: Corpus, seed: int, folder: Path, **flags: Any) -> d
         class_names={str(index): name for index, name in enumerate(corpus.labels.names)},
         model_name_or_path=case.model,
         max_length=case.max_length,
-        freeze_layers=0,
         seed=seed,
         output_dir=folder,
-        **case.shared_arguments | case.ours | flags,
+        **(case.schedule | {"freeze_layers": 0} if case.same_work else NO_EXTRAS) | case.ours | flags,
     )
     return {"train_seconds": results["train_seconds"], "path": results["path"]}
 
@@ -63,7 +67,7 @@ def stock(case: Case, corpus: Corpus, seed: int, folder: Path, **flags: Any) -> 
         {name: values[index] for name, values in encoded.items()} | {"labels": int(label)}
         for index, label in enumerate(corpus.train.labels)
     ]
-    return {"train_seconds": time_trainer(model, tokenizer, rows, folder, seed=seed, **case.shared_arguments, **flags)}
+    return {"train_seconds": time_trainer(model, tokenizer, rows, folder, seed=seed, **case.schedule, **flags)}
 
 
 def tutorial(case: Case, corpus: Corpus, seed: int, folder: Path) -> dict[str, Any]:
@@ -73,7 +77,7 @@ def tutorial(case: Case, corpus: Corpus, seed: int, folder: Path) -> dict[str, A
     encoded["labels"] = torch.from_numpy(corpus.train.labels)
     started = time.perf_counter()
     optimizer = torch.optim.AdamW(model.to(DEVICE).train().parameters(), case.learning_rate)
-    steps = case.steps * case.epochs
+    steps = case.rows // case.batch_size * case.epochs
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
     for _ in range(case.epochs):
         for batch in torch.randperm(len(corpus.train)).split(case.batch_size):
@@ -90,7 +94,7 @@ def tutorial(case: Case, corpus: Corpus, seed: int, folder: Path) -> dict[str, A
 
 
 @torch.no_grad()
-def score(case: Case, corpus: Corpus, seed: int, folder: Path) -> dict[str, Any]:
+def score(corpus: Corpus, folder: Path) -> float:
     """In bf16 where the hardware has it, which halves the wait."""
     dtype = torch.bfloat16 if PRECISION == "bf16" else torch.float32
     model = AutoModelForSequenceClassification.from_pretrained(folder).to(DEVICE)
@@ -101,7 +105,7 @@ def score(case: Case, corpus: Corpus, seed: int, folder: Path) -> dict[str, Any]
         for batch in sorted_batches(pd.Series(ids).map(len).to_numpy(), 1_024):
             inputs = tokenizer.pad({"input_ids": [ids[row] for row in batch]}, return_tensors="pt").to(DEVICE)
             right += int((model(**inputs).logits.argmax(dim=1).cpu().numpy() == corpus.test.labels[batch]).sum())
-    return {"accuracy": right / len(ids)}
+    return right / len(ids)
 
 
 def _stock_model(case: Case, corpus: Corpus, seed: int) -> tuple[Any, Any]:
@@ -112,12 +116,12 @@ def _stock_model(case: Case, corpus: Corpus, seed: int) -> tuple[Any, Any]:
 
 JOBS: dict[str, Any] = {
     "bertcls": ours,
-    "bertcls_no_int8": partial(ours, int8=False),
+    "bertcls_avx2": ours,  # Started with the instruction set capped.
+    "bertcls_plain": partial(ours, plain=True, freeze_layers=0, train_sampling_strategy="group_by_length"),
     "best_stock": partial(stock, **BEST_FLAGS),
     "best_stock_compiled": partial(stock, **BEST_FLAGS, torch_compile=True),
     "stock_defaults": stock,
     "tutorial": tutorial,
-    "score": score,
 }
 
 if __name__ == "__main__":

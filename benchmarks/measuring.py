@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
+from statistics import median
 
 DESCRIBE_MACHINE = """
 import json, torch, transformers
@@ -16,14 +17,15 @@ print(json.dumps(hardware.describe(hardware.device_type()) | versions))
 """
 
 
-def measure(*command: object) -> tuple[str, dict[str, float]]:
+def measure(*command: object, **environment: str) -> tuple[str, dict[str, float]]:
     """Runs Python with these arguments. Returns its output, and its time and peak memory with start-up.
 
     Keep the caller small: on Linux, a child's peak is at least its parent's size.
     """
     started = time.perf_counter()
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen([sys.executable, *map(str, command)], stdout=output, stderr=errors)
+        arguments = [sys.executable, *map(str, command)]
+        process = subprocess.Popen(arguments, stdout=output, stderr=errors, env=os.environ | environment)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         output.seek(0)
@@ -34,8 +36,18 @@ def measure(*command: object) -> tuple[str, dict[str, float]]:
         return output.read(), {"process_seconds": seconds, "peak_gb": peak_bytes / 1e9}
 
 
+def ratios(reference: Sequence[float], own: Sequence[float]) -> str:
+    """The median of the rounds' ratios, and their range."""
+    each = [theirs / ours for theirs, ours in zip(reference, own, strict=True)]
+    return f"{median(each):.2f}" + (f" ({min(each):.2f} to {max(each):.2f})" if len(each) > 1 else "")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(map(str, row)), "|")
+    print()
+
+
+def print_machine() -> None:
     machine = json.loads(measure("-c", DESCRIBE_MACHINE)[0])
-    print("\n" + "; ".join(f"{name}: {value}" for name, value in machine.items()))
+    print("; ".join(f"{name}: {value}" for name, value in machine.items()))

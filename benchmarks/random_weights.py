@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from benchmarks.cases import SHORT
-from benchmarks.measuring import measure, print_table
+from benchmarks.cases import BASE
+from benchmarks.measuring import measure, print_machine, print_table, ratios
 
 
 def train_seconds(who: str, steps: int, folder: Path) -> float:
@@ -27,17 +27,17 @@ def train_seconds(who: str, steps: int, folder: Path) -> float:
     from bertcls.training.rows import Rows
 
     random, config = np.random.default_rng(0), BertConfig(num_labels=4)
-    lengths = random.normal(52, 11, steps * SHORT.batch_size).clip(15, SHORT.max_length).astype(int)
+    lengths = random.normal(52, 11, steps * BASE.batch_size).clip(15, BASE.max_length).astype(int)
     ids, labels = random.integers(1000, config.vocab_size, lengths.sum()), random.integers(4, size=len(lengths))
     rows = Rows({"input_ids": ids}, lengths, pad_token_id=0, labels=labels)
     if who == "best_stock":
         texts = np.split(ids, rows.starts[1:])
         listed = [{"input_ids": text.tolist(), "labels": int(label)} for text, label in zip(texts, labels, strict=True)]
         stock = BertForSequenceClassification(config)
-        return time_trainer(stock, BertTokenizer(), listed, folder, **SHORT.shared_arguments, **BEST_FLAGS)
+        return time_trainer(stock, BertTokenizer(), listed, folder, **BASE.schedule, **BEST_FLAGS)
 
     model = BertclsModel(BertclsConfig(config.to_dict(), num_labels=4), BertModel(config))
-    settings = Settings(output_dir=folder, training=SHORT.shared_arguments)
+    settings = Settings(output_dir=folder, freeze_layers=0, training=BASE.schedule)
     return fit(model, rows, replace(rows, lengths=lengths[:0]), settings, Checkpoints(folder, {}))["train_seconds"]
 
 
@@ -56,10 +56,10 @@ def main() -> None:
         return float(measure("-m", "benchmarks.random_weights", "--steps", options.steps, "--who", who)[0].split()[-1])
 
     rounds = [(timed("best_stock"), timed("bertcls")) for _ in range(options.rounds)]
-    ratios = [stock / ours for stock, ours in rounds]
-    medians = [f"{median(seconds):.1f}" for seconds in zip(*rounds, strict=True)]
-    speed = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    print_table(["Best stock s", "bertcls s", "Speed over best stock"], [[*medians, speed]])
+    stock, ours = zip(*rounds, strict=True)
+    row = [f"{median(stock):.1f}", f"{median(ours):.1f}", ratios(stock, ours)]
+    print_table(["Best stock s", "bertcls s", "Speed over best stock"], [row])
+    print_machine()
 
 
 if __name__ == "__main__":

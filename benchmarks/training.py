@@ -1,6 +1,6 @@
-"""Training time beside the stock Trainer's, on the same rows and steps.
+"""Training time beside the stock Trainer's: every table of docs/speed.md on training.
 
-    python -m benchmarks.training --data_dir DATA --cases agnews chnsenticorp
+    python -m benchmarks.training --data_dir DATA
 
 Contenders take turns, each in its own process, with a new seed each round. Finished runs are kept in
 `--log` and not repeated, so delete that file to measure anew.
@@ -9,64 +9,88 @@ Contenders take turns, each in its own process, with a new seed each round. Fini
 import argparse
 import json
 import tempfile
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from benchmarks.cases import CASES
-from benchmarks.measuring import measure, print_table
+from benchmarks import whole_process
+from benchmarks.cases import AVX2_ALONE, CASES, TABLES
+from benchmarks.measuring import measure, print_machine, print_table, ratios
 
-REFERENCE = "best_stock"
-OTHERS = ("bertcls", "bertcls_no_int8", "best_stock_compiled", "stock_defaults", "tutorial")
-Runs = dict[tuple[str, str, int], dict[str, Any]]
+HEADER = ["Case", "Contender", "Rounds", "Train s", "Speed over the first", "Process s", "Peak GB", "Test accuracy"]
+Record = dict[str, Any]
 
 
-def run(case: str, who: str, seed: int, data_dir: Path) -> dict[str, Any]:
-    record: dict[str, Any] = {"case": case, "who": who, "seed": seed}
+def run(name: str, who: str, seed: int, data_dir: Path, scorer: Executor) -> Record:
+    if name in whole_process.CASES:
+        return whole_process.run(name, who, seed)
+    environment = AVX2_ALONE if who == "bertcls_avx2" else CASES[name].environment
     with tempfile.TemporaryDirectory() as folder:
-        for job in (who, "score"):
-            output, cost = measure("-m", "benchmarks.contenders", job, case, seed, data_dir, folder)
-            record = cost | record | json.loads(output.splitlines()[-1])
-    return record
+        output, cost = measure("-m", "benchmarks.contenders", who, name, seed, data_dir, folder, **environment)
+        accuracy = scorer.submit(_score, name, seed, data_dir, Path(folder)).result()
+    return cost | json.loads(output.splitlines()[-1]) | {"accuracy": accuracy}
 
 
-def summary(runs: Runs, case: str, who: str, seeds: range) -> list[str]:
-    own = [runs[case, who, seed] for seed in seeds]
-    ratios = [runs[case, REFERENCE, each["seed"]]["train_seconds"] / each["train_seconds"] for each in own]
-    return [
-        case,
-        who,
-        f"{median(each['train_seconds'] for each in own):.1f}",
-        f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-        f"{median(each['process_seconds'] for each in own):.0f}",
-        f"{max(each['peak_gb'] for each in own):.2f}",
-        f"{mean(each['accuracy'] for each in own):.2%}",
-    ]
+def _score(name: str, seed: int, data_dir: Path, folder: Path) -> float:
+    from benchmarks.contenders import rows_of, score  # In a process of its own, so that this one stays small.
+
+    return score(rows_of(CASES[name], data_dir, seed), folder)
+
+
+def contenders(name: str) -> tuple[str, ...]:
+    return CASES[name].contenders if name in CASES else whole_process.CONTENDERS
+
+
+def table_rows(records: list[Record], name: str) -> Iterator[list[object]]:
+    """Times are medians, memory is the highest, and accuracy is the mean."""
+    timed = "train_seconds" if name in CASES else "process_seconds"
+    runs = {who: [each for each in records if (each["case"], each["who"]) == (name, who)] for who in contenders(name)}
+    rounds = min(map(len, runs.values()))
+    first = [each[timed] for each in runs[contenders(name)[0]][:rounds]]
+    for who in runs if rounds else ():
+        own = runs[who][:rounds]
+        yield [
+            name,
+            who,
+            rounds,
+            f"{median(each['train_seconds'] for each in own):.1f}",
+            "" if who == contenders(name)[0] else ratios(first, [each[timed] for each in own]),
+            f"{median(each['process_seconds'] for each in own):.1f}",
+            f"{max(each['peak_gb'] for each in own):.2f}",
+            f"{mean(each['accuracy'] for each in own):.2%}",
+        ]
 
 
 def main() -> None:
+    names = [*CASES, *whole_process.CASES]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data_dir", type=Path, required=True, help="holds ag_news, chnsenticorp, ...")
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--contenders", nargs="+", choices=OTHERS, default=["bertcls"])
+    parser.add_argument("--cases", nargs="*", choices=names, default=names, help="with none, only prints the log")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--log", type=Path, default=Path("runs/benchmark.jsonl"))
     options = parser.parse_args()
 
     options.log.parent.mkdir(parents=True, exist_ok=True)
     options.log.touch()
-    records = map(json.loads, options.log.read_text().splitlines())
-    runs: Runs = {(each["case"], each["who"], each["seed"]): each for each in records}
-    contenders, seeds = [REFERENCE, *options.contenders], range(options.rounds)
-    for case, seed, who in product(options.cases, seeds, contenders):
-        if (case, who, seed) not in runs:
-            runs[case, who, seed] = run(case, who, seed, options.data_dir)
-            with options.log.open("a") as log:
-                print(json.dumps(runs[case, who, seed]), file=log)
+    records = [json.loads(line) for line in options.log.read_text().splitlines()]
+    with ProcessPoolExecutor(1) as scorer:
+        for seed, name in product(range(options.rounds), options.cases):
+            for who in contenders(name):
+                key = {"case": name, "who": who, "seed": seed}
+                if not any(key.items() <= each.items() for each in records):
+                    records.append(key | run(name, who, seed, options.data_dir, scorer))
+                    with options.log.open("a") as log:
+                        print(json.dumps(records[-1]), file=log)
 
-    header = ["Case", "Contender", "Train s", "Speed over best stock", "Process s", "Peak GB", "Test accuracy"]
-    print_table(header, (summary(runs, case, who, seeds) for case, who in product(options.cases, contenders)))
+    tables: dict[str, Any] = TABLES | {"Whole processes": whole_process.CASES}
+    for title, cases in tables.items():
+        if rows := [row for name in cases for row in table_rows(records, name)]:
+            print(f"### {title}\n")
+            print_table(HEADER, rows)
+    print_machine()
 
 
 if __name__ == "__main__":
