@@ -11,7 +11,6 @@ import pyarrow as pa
 from bertcls.data.columns import Columns, choose_columns
 from bertcls.data.examples import (
     Split,
-    count_rows,
     held_out_split,
     label_cells,
     read_labelled,
@@ -21,7 +20,7 @@ from bertcls.data.examples import (
 from bertcls.data.labels import NO_LABEL, Labels, listing, warn_of_other_tasks
 from bertcls.data.sources import open_splits, open_table
 from bertcls.data.splits import count_repeats, hold_out, sample, text_groups
-from bertcls.data.table import Table
+from bertcls.data.table import Table, counted
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.settings import Settings
@@ -69,7 +68,7 @@ def prepare(settings: Settings) -> Corpus:
         counts["test_blank_texts"] = len(rows) - len(test)
     else:
         train, test = _carve(train, round(TEST_SHARE * len(train)), test_rng)
-        log.info(f"No test rows were given: holding out {count_rows(len(test))}, with equal texts on one side.")
+        log.info(f"No test rows were given: holding out {counted(len(test), 'row')}, with equal texts on one side.")
     test, counts["test_left_out"] = _sample(test, settings.max_test_samples, test_rng, "test")
 
     classes = len(np.unique(train.labels))
@@ -123,7 +122,7 @@ def _read_training(table: Table, settings: Settings, counts: dict[str, int]) -> 
         numeric_columns=settings.numeric_columns,
         rows=rows,
     )
-    log.info(f"{table.name}: {count_rows(len(rows))}; {columns}.")
+    log.info(f"{table.name}: {counted(len(rows), 'row')}; {columns}.")
     cells = label_cells(table, rows, columns)
     labels = Labels.found_in(cells, settings.class_names)
     train = _without_blanks(to_split(rows, columns, labels, cells), table.name, counts)
@@ -143,7 +142,7 @@ def _read_training(table: Table, settings: Settings, counts: dict[str, int]) -> 
     repeats, conflicts = count_repeats(text_groups(train.texts), train.labels)
     counts.update(repeated_texts=repeats, conflicting_labels=conflicts)
     if repeats:
-        log.info(f"Kept {count_rows(repeats)} whose text repeats an earlier one.")
+        log.info(f"Kept {counted(repeats, 'row')} whose text repeats an earlier one.")
     if conflicts:
         log.warning(f"Texts that occur with more than one label: {conflicts:,}. All their rows are kept.")
     if train.numbers is not None:
@@ -157,7 +156,7 @@ def _count_missing(numbers: np.ndarray, columns: Columns) -> int:
         if count == len(numbers):
             raise UserError(f"The numeric column {name!r} has no number. Take it out of --numeric_columns.")
         if count:
-            log.info(f"The numeric column {name!r} is missing in {count_rows(count)}.")
+            log.info(f"The numeric column {name!r} is missing in {counted(count, 'row')}.")
     return sum(missing.values())
 
 
@@ -171,7 +170,7 @@ def _read_like(table: Table, training: Table, columns: Columns) -> tuple[pa.Tabl
     found = choose_columns(table, trained_on=wanted, rows=rows)
     if table.has_header and found.label != columns.label and found.label in training.columns:
         found = replace(found, label=None)  # Training has this column too, and there it is not the label.
-    log.info(f"{table.name}: {count_rows(len(rows))}" + ("." if found == columns else f"; {found}."))
+    log.info(f"{table.name}: {counted(len(rows), 'row')}" + ("." if found == columns else f"; {found}."))
     return rows, found
 
 
@@ -180,7 +179,7 @@ def _without_blanks(split: Split, name: str, counts: dict[str, int], prefix: str
     for what, blank in (("text", ~has_input), ("label", has_input & ~has_label)):
         counts[f"{prefix}blank_{what}s"] = skipped = int(blank.sum())
         if skipped:
-            log.warning(f"{name}: skipped {count_rows(skipped)} with a blank {what}.")
+            log.warning(f"{name}: skipped {counted(skipped, 'row')} with a blank {what}.")
     return split.where(has_input & has_label)
 
 
@@ -190,7 +189,7 @@ def _usable_validation(everything: Split, train: Split, name: str, counts: dict[
     counts["validation_unknown_labels"] = skipped = int((~learnable).sum())
     if skipped:
         classes = listing(repr(split.label_names[index]) for index in np.unique(split.labels[~learnable]))
-        log.warning(f"{name}: skipped {count_rows(skipped)} of classes that training lacks: {classes}.")
+        log.warning(f"{name}: skipped {counted(skipped, 'row')} of classes that training lacks: {classes}.")
     if not learnable.any():
         log.warning(f"{name} has no labelled row, so validation rows are held out of the training rows.")
     return replace(split.where(learnable), label_names=train.label_names)

@@ -113,19 +113,15 @@ def read_labelled(table: Table, columns: Columns, labels: Labels, rows: pa.Table
     if not len(split):
         raise UserError(f"{table.name} has no row with a text ({columns}). Check the file and --text_column.")
     if skipped := len(everything) - len(split):
-        log.warning(f"{table.name}: skipped {count_rows(skipped)} with a blank text.")
+        log.warning(f"{table.name}: skipped {counted(skipped, 'row')} with a blank text.")
 
     unlabelled = int((split.labels == NO_LABEL).sum())
     if unlabelled == len(split):
         reason = "it has no label column" if columns.label is None else "its labels are all blank or -1"
         log.warning(f"{table.name} is unlabelled ({reason}): its rows can be predicted, but not scored.")
     elif unlabelled:
-        log.warning(f"{table.name}: {count_rows(unlabelled)} without a label will be predicted, but not scored.")
+        log.warning(f"{table.name}: {counted(unlabelled, 'row')} without a label will be predicted, but not scored.")
     unknown = list(split.class_counts().items())[len(labels.names) :]
-    if shown := listing(f"{name!r} ({count_rows(count)})" for name, count in unknown if count):
+    if shown := listing(f"{name!r} ({counted(count, 'row')})" for name, count in unknown if count):
         log.warning(f"{table.name} has classes that training lacks; their rows count as errors: {shown}.")
     return split
-
-
-def count_rows(count: int) -> str:
-    return counted(count, "row")
