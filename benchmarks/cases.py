@@ -61,7 +61,7 @@ TABLES = {
         "score_sst2": SST2,
         "score_goemotions": replace(SCORE, data="goemotions"),
         "score_agnews": SCORE,
-        "score_bert_base": replace(BANKING, model=BASE.model, learning_rate=5e-5),
+        "score_bert_base": replace(SST2, model=BASE.model, learning_rate=2e-5),
     },
     "One change at a time": {
         "short_texts": replace(BASE, data="banking77", rows=1_120),
@@ -78,6 +78,7 @@ TABLES = {
         "check_banking77": replace(BANKING, contenders=CHECKED),
         "check_sst2": replace(SST2, contenders=CHECKED),
     },
+    "Costs left out above": {"costs": replace(BASE, contenders=("bertcls", "bertcls_first_run", "bertcls_validating"))},
     "Other baselines": {"baselines": replace(BASE, model=MINILM, rows=1_280, contenders=(*ALL_STOCK, "bertcls"))},
 }
 CASES = {name: case for cases in TABLES.values() for name, case in cases.items()}

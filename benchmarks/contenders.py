@@ -22,7 +22,7 @@ from transformers import (
 import bertcls.model
 from benchmarks.cases import CASES, NO_EXTRAS, Case
 from benchmarks.stock import BEST_FLAGS, DEVICE, PRECISION, time_trainer
-from bertcls.data.corpus import Corpus, prepare
+from bertcls.data.corpus import VALIDATION_ROWS, Corpus, prepare
 from bertcls.training.batching import sorted_batches
 
 
@@ -48,7 +48,7 @@ def ours(case: Case, corpus: Corpus, seed: int, folder: Path, **flags: Any) -> d
     rows = pd.DataFrame({"text": corpus.train.texts, "label": corpus.train.labels})
     results = bertcls.train(
         rows,
-        validation_file=rows.head(1),
+        validation_file=rows.sample(VALIDATION_ROWS if "eval_strategy" in flags else 1, replace=True, random_state=0),
         test_file=rows.head(1).assign(label=""),
         class_names={str(index): name for index, name in enumerate(corpus.labels.names)},
         model_name_or_path=case.model,
@@ -117,6 +117,8 @@ def _stock_model(case: Case, corpus: Corpus, seed: int) -> tuple[Any, Any]:
 JOBS: dict[str, Any] = {
     "bertcls": ours,
     "bertcls_avx2": ours,  # Started with the instruction set capped.
+    "bertcls_first_run": ours,  # Started with no compiled kernels.
+    "bertcls_validating": partial(ours, eval_strategy="steps", save_strategy="steps", save_steps=20),
     "bertcls_plain": partial(ours, plain=True, freeze_layers=0, train_sampling_strategy="group_by_length"),
     "best_stock": partial(stock, **BEST_FLAGS),
     "best_stock_compiled": partial(stock, **BEST_FLAGS, torch_compile=True),

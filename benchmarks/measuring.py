@@ -48,6 +48,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print()
 
 
-def print_machine() -> None:
-    machine = json.loads(measure("-c", DESCRIBE_MACHINE)[0])
-    print("; ".join(f"{name}: {value}" for name, value in machine.items()))
+def machine() -> str:
+    facts = json.loads(measure("-c", DESCRIBE_MACHINE)[0])
+    return "; ".join(f"{name}: {value}" for name, value in facts.items())

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.cases import BASE
-from benchmarks.measuring import measure, print_machine, print_table, ratios
+from benchmarks.measuring import machine, measure, print_table, ratios
 
 
 def train_seconds(who: str, steps: int, folder: Path) -> float:
@@ -59,7 +59,7 @@ def main() -> None:
     stock, ours = zip(*rounds, strict=True)
     row = [f"{median(stock):.1f}", f"{median(ours):.1f}", ratios(stock, ours)]
     print_table(["Best stock s", "bertcls s", "Speed over best stock"], [row])
-    print_machine()
+    print(machine())
 
 
 if __name__ == "__main__":

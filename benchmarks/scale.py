@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measuring import measure, print_machine, print_table
+from benchmarks.measuring import machine, measure, print_table
 
 SAMPLE = Path(__file__).parents[1] / "examples/tickets.csv"
 PREPARE = """
@@ -67,7 +67,7 @@ def main() -> None:
             cost = measure(*command)[1]
             table.append([name, f"{rows:,}", f"{cost['process_seconds']:.2f}", f"{cost['peak_gb']:.2f}"])
     print_table(["Command", "Rows", "Seconds", "Peak GB"], table)
-    print_machine()
+    print(machine())
 
 
 if __name__ == "__main__":

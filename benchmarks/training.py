@@ -3,7 +3,7 @@
     python -m benchmarks.training --data_dir DATA
 
 Contenders take turns, each in its own process, with a new seed each round. Finished runs are kept in
-`--log` and not repeated, so delete that file to measure anew.
+`--log` and not repeated on the same kind of machine, so delete that file when the code has changed.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from typing import Any
 
 from benchmarks import whole_process
 from benchmarks.cases import AVX2_ALONE, CASES, TABLES
-from benchmarks.measuring import measure, print_machine, print_table, ratios
+from benchmarks.measuring import machine, measure, print_table, ratios
 
 HEADER = ["Case", "Contender", "Rounds", "Train s", "Speed over the first", "Process s", "Peak GB", "Test accuracy"]
 Record = dict[str, Any]
@@ -27,8 +27,9 @@ Record = dict[str, Any]
 def run(name: str, who: str, seed: int, data_dir: Path, scorer: Executor) -> Record:
     if name in whole_process.CASES:
         return whole_process.run(name, who, seed)
-    environment = AVX2_ALONE if who == "bertcls_avx2" else CASES[name].environment
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as empty:
+        special = {"bertcls_avx2": AVX2_ALONE, "bertcls_first_run": {"NUMBA_CACHE_DIR": empty}}
+        environment = special.get(who, CASES[name].environment)
         output, cost = measure("-m", "benchmarks.contenders", who, name, seed, data_dir, folder, **environment)
         accuracy = scorer.submit(_score, name, seed, data_dir, Path(folder)).result()
     return cost | json.loads(output.splitlines()[-1]) | {"accuracy": accuracy}
@@ -75,11 +76,12 @@ def main() -> None:
 
     options.log.parent.mkdir(parents=True, exist_ok=True)
     options.log.touch()
-    records = [json.loads(line) for line in options.log.read_text().splitlines()]
+    here = machine()
+    records = [each for each in map(json.loads, options.log.read_text().splitlines()) if each["machine"] == here]
     with ProcessPoolExecutor(1) as scorer:
         for seed, name in product(range(options.rounds), options.cases):
             for who in contenders(name):
-                key = {"case": name, "who": who, "seed": seed}
+                key = {"case": name, "who": who, "seed": seed, "machine": here}
                 if not any(key.items() <= each.items() for each in records):
                     records.append(key | run(name, who, seed, options.data_dir, scorer))
                     with options.log.open("a") as log:
@@ -90,7 +92,7 @@ def main() -> None:
         if rows := [row for name in cases for row in table_rows(records, name)]:
             print(f"### {title}\n")
             print_table(HEADER, rows)
-    print_machine()
+    print(here)
 
 
 if __name__ == "__main__":

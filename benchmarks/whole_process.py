@@ -17,6 +17,7 @@ from benchmarks.scale import write_rows
 CASES = {"200_rows": 200, "100000_rows": 100_000}
 CONTENDERS = ("best_stock", "bertcls")
 SCHEDULE: dict[str, Any] = {"num_train_epochs": 1, "per_device_train_batch_size": 64, "learning_rate": 2e-4}
+SCHEDULE |= {"warmup_steps": 0.1, "weight_decay": 0.01}
 SAVE_SMALL_ENCODER = f"""
 import sys, transformers
 transformers.AutoModel.from_pretrained("{MINILM}", num_hidden_layers=2).save_pretrained(sys.argv[1])
