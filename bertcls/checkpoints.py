@@ -43,6 +43,11 @@ class Checkpoint:
         return self.folder.name.removeprefix("checkpoint-")
 
 
+def differing(first: dict[str, Any], second: dict[str, Any]) -> list[str]:
+    """Where two identities differ. A setting that one version lacks equals one that is not set."""
+    return [name for name in sorted(first | second) if first.get(name) != second.get(name)]
+
+
 class Checkpoints:
     """The checkpoints of the run that `identity` describes."""
 
@@ -92,7 +97,7 @@ class Checkpoints:
         for folder in self.folders():
             if folder not in whole:
                 log.info(f"Skipping {folder.name}, which is incomplete.")
-            if whole.get(folder) != self.identity:
+            if folder not in whole or differing(whole[folder], self.identity):
                 drop(folder)
 
     def unmarked(self) -> list[Path]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from bertcls.checkpoints import FINAL, MANIFEST, Checkpoints, drop
+from bertcls.checkpoints import FINAL, MANIFEST, Checkpoints, differing, drop
 from bertcls.errors import UserError
 from bertcls.files import replacing
 
@@ -57,12 +57,12 @@ def claim(checkpoints: Checkpoints, overwrite: bool) -> dict[str, Any] | None:
         _publish(checkpoints)
 
     unfinished = checkpoints.whole()
-    if overwrite or (unfinished and all(checkpoint.identity == identity for checkpoint in unfinished)):
+    if overwrite or (unfinished and not any(differing(each.identity, identity) for each in unfinished)):
         return None
     if unfinished:
         raise _taken(folder, "an unfinished", unfinished[0].identity, identity)
     if results := read_results(folder):
-        if results["identity"] != identity:
+        if differing(results["identity"], identity):
             raise _taken(folder, "a finished", results["identity"], identity)
         for leftover in set(checkpoints.folders()) - set(checkpoints.unmarked()):
             drop(leftover)
@@ -116,8 +116,7 @@ def _taken(folder: Path, which: str, theirs: dict[str, Any], ours: dict[str, Any
         "the rows or their labels have changed"
         if name == "data"
         else f"{name} was {theirs.get(name, 'not set')} and is now {ours.get(name, 'not set')}"
-        for name in sorted(theirs | ours)
-        if theirs.get(name) != ours.get(name)
+        for name in differing(theirs, ours)
     ]
     return UserError(
         f"{folder} holds {which} run that differs from this one: {'; '.join(differences)}. "

@@ -17,7 +17,9 @@ BASE_RATE, BASE_SIZE = 5e-5, 768 * 12
 HIGHEST_RATE, HEAD_RATE = 2e-4, 3e-3
 
 
-def with_schedule(settings: Settings, train_rows: int, encoder_size: int, processes: int = 1) -> Settings:
+def with_schedule(
+    settings: Settings, train_rows: int, encoder_size: int, processes: int = 1, new_head: bool = True
+) -> Settings:
     """Fills in the batch size, epochs, learning rates and dropout. `encoder_size` is width times depth."""
     training = dict(settings.training)
     short = (settings.max_length or math.inf) <= LONGEST_IN_LARGE_BATCHES
@@ -25,12 +27,14 @@ def with_schedule(settings: Settings, train_rows: int, encoder_size: int, proces
     training.setdefault("per_device_train_batch_size", 32 if short and undivided and train_rows >= ENOUGH_ROWS else 16)
     epochs = _epochs(train_rows, steps_an_epoch(training, train_rows, processes))
     brief = epochs == FEWEST_EPOCHS and not training.keys() & {"num_train_epochs", "max_steps"}
+    rate = float(f"{min(HIGHEST_RATE, BASE_RATE * BASE_SIZE / encoder_size):.1g}")
+    head_rate = training.get("learning_rate", HEAD_RATE if new_head else rate)
     own = {
         "encoder_dropout": not brief,  # Such a run ends before it overfits, so dropout would only slow its learning.
-        "head_learning_rate": training.get("learning_rate", HEAD_RATE),
+        "head_learning_rate": head_rate,
     }
     training.setdefault("num_train_epochs", epochs)
-    training.setdefault("learning_rate", float(f"{min(HIGHEST_RATE, BASE_RATE * BASE_SIZE / encoder_size):.1g}"))
+    training.setdefault("learning_rate", rate)
     unset = {name: value for name, value in own.items() if getattr(settings, name) is None}
     return settings.override(**training, **unset)
 

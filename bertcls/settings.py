@@ -53,7 +53,7 @@ class Settings:
     model_name_or_path: str | Path | None = _flag(None, "a Hub id or a folder (default: by language)")
     pooling: str | None = _flag(None, "cls (default), mean, attention or pooler")
     dropout: float = _flag(0.1, "dropout before the head")
-    encoder_dropout: bool | None = _flag(None, "dropout in the encoder (default: on, but off for a short default run)")
+    encoder_dropout: bool | None = _flag(None, "dropout in the encoder (default: off for the default 1.5 epochs)")
     head_learning_rate: float | None = _flag(None, "for head and pooling (default: 3e-3, or --learning_rate if given)")
     max_length: int | None = _flag(None, "tokens kept of a text (default: enough for 99% of the texts)")
     add_tokens: Sequence[str] = _flag((), "words to add to the vocabulary")
@@ -61,7 +61,7 @@ class Settings:
     freeze_layers: int = _flag(0, "keep the embeddings and this many lower layers fixed")
     target_accuracy: float | None = _flag(None, "stop when validation accuracy reaches this, such as 0.9")
     early_stopping_patience: int | None = _flag(None, "stop after this many validations with no new best")
-    int8: bool = _flag(True, "false keeps the products in floating point on a CPU with VNNI")
+    int8: bool = _flag(True, "false keeps a CPU's matrix products in floating point")
     plain: bool = _flag(False, "no fast path: the reference to compare with")
 
     output_dir: str | Path | None = _flag(None, "where the model goes (default: runs/NAME)")

@@ -17,7 +17,7 @@ RECIPE = Settings(
     pooling="pooler",
     dropout=0.1,
     output_dir="runs/sentiment",
-    training={"learning_rate": 1e-5, "num_train_epochs": 5},
+    training={"per_device_train_batch_size": 16, "learning_rate": 1e-5, "num_train_epochs": 5},
 )
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """The schedule that a run gets by default."""
 
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bertcls
 from bertcls import Settings, schedule
+from bertcls.training.building import switch_off_dropout
 from tests.support import tiny
 
 BASE, MINILM, LARGE = 768 * 12, 384 * 6, 1024 * 24
@@ -43,6 +45,17 @@ def test_smaller_encoders_learn_faster(size, rate):
     assert chosen(size=size).training["learning_rate"] == rate
 
 
+def test_a_trained_head_keeps_to_the_encoders_rate():
+    assert schedule.with_schedule(Settings(), 5_000, BASE, new_head=False).head_learning_rate == 5e-5
+
+
+@pytest.mark.parametrize("family", [*tiny.FAMILIES, "xlm"])
+def test_dropout_can_be_switched_off(family):
+    encoder, ids = tiny.encoder(family).train(), torch.arange(5, 25)[None]
+    switch_off_dropout(encoder)
+    assert encoder(ids).last_hidden_state.equal(encoder.eval()(ids).last_hidden_state)
+
+
 def test_a_given_learning_rate_holds_for_the_head_too():
     assert [chosen(**flags).head_learning_rate for flags in ({}, {"learning_rate": 2e-5})] == [3e-3, 2e-5]
 
@@ -60,5 +73,6 @@ def test_a_default_run_learns_and_records_its_schedule(encoder, tmp_path):
     results = bertcls.train(data, model_name_or_path=encoder, output_dir=tmp_path / "run")
     recorded = [results["settings"][name] for name in ("num_train_epochs", "head_learning_rate", "encoder_dropout")]
     assert recorded == [1.5, 3e-3, False] and results["steps"] == 203
+    assert [entry["step"] for entry in results["history"] if "eval_loss" in entry] == [135, 203]
     assert results["test"]["accuracy"] > 0.9
     assert '"hidden_dropout_prob": 0.1' in (tmp_path / "run/config.json").read_text()

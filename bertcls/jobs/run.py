@@ -45,11 +45,11 @@ def run(
         if not processes.is_main():
             return {"settings": {}}
 
-    model, tokenizer = _starting_model(settings, base, corpus)
+    model, tokenizer, new_head = _starting_model(settings, base, corpus)
     train, validation, test = processes.on_main(lambda: _tokenize(tokenizer, corpus, settings))
     settings = replace(settings, pooling=model.config.pooling, max_length=tokenizer.model_max_length)
     size = model.encoder.config.hidden_size * model.encoder.config.num_hidden_layers
-    settings = with_schedule(settings, len(train), size, processes.count())
+    settings = with_schedule(settings, len(train), size, processes.count(), new_head)
     counts = {"train": len(train), "validation": len(validation), "test": len(test)}
     cut = {"train": train.cut, "validation": validation.cut, "test": test.cut}
     log.info(f"Model: {settings.model_name_or_path}, {settings.pooling} pooling.")
@@ -81,7 +81,9 @@ def run(
     return processes.on_main(lambda: _finish(record, corpus, predicted, checkpoints))
 
 
-def _starting_model(settings: Settings, base: Path, corpus: Corpus) -> tuple[BertclsModel, PreTrainedTokenizerBase]:
+def _starting_model(
+    settings: Settings, base: Path, corpus: Corpus
+) -> tuple[BertclsModel, PreTrainedTokenizerBase, bool]:
     model, tokenizer, new_head = build_model(
         base,
         settings,
@@ -98,7 +100,7 @@ def _starting_model(settings: Settings, base: Path, corpus: Corpus) -> tuple[Ber
     if settings.max_length and settings.max_length > limit:
         raise UserError(f"--max_length is {settings.max_length}, but this encoder reads at most {limit} tokens.")
     tokenizer.model_max_length = settings.max_length or covering_length(tokenizer, corpus.train.texts, limit)
-    return model, tokenizer
+    return model, tokenizer, new_head
 
 
 def _tokenize(tokenizer: PreTrainedTokenizerBase, corpus: Corpus, settings: Settings) -> list[Rows]:

@@ -82,6 +82,9 @@ def switch_off_dropout(encoder: PreTrainedModel) -> None:
     for module in encoder.modules():
         if isinstance(module, nn.Dropout):
             module.p = 0.0
+        for name in ("dropout", "attention_dropout"):  # Some families keep the share as a number.
+            if isinstance(getattr(module, name, None), float):
+                setattr(module, name, 0.0)
 
 
 def _scaling(numbers: np.ndarray | None) -> dict[str, Any]:

@@ -98,6 +98,7 @@ def _fine_tune(
     )
     keep_best = flags.get("load_best_model_at_end", True)
     if settings.encoder_dropout is False:
+        log.info("The encoder's dropout is off. --encoder_dropout turns it on.")
         switch_off_dropout(model.encoder)
     optimizing = Optimizing("adamw" in path.shortcuts, head_rate)
     try:

@@ -166,7 +166,7 @@ def _why_no_kernels() -> str | None:
     if not allocator.is_available():
         return "its kernels have run on Linux only"
     try:
-        from bertcls.training.fast import kernels
+        from bertcls.training.fast import kernels, rounding  # noqa: F401
     except (ImportError, RuntimeError) as error:  # The latter where no folder can hold its cache.
         return f"Numba did not load: {error}"
     return None if kernels.share_threads() else "Numba has no OpenMP here"

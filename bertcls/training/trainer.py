@@ -28,6 +28,8 @@ from bertcls.training.selection import Selection, validations
 
 NAN_BATCHES = 10
 """fp16 overflows now and then and recovers. This many bad batches in a row will not."""
+SCHEDULE = ("per_device_train_batch_size", "num_train_epochs", "learning_rate")
+"""Their defaults are set after the run's identity, and may differ between versions."""
 
 
 class _AlreadyDone(Exception):
@@ -67,6 +69,7 @@ class ClassifierTrainer(Trainer):
         self.best_weights: dict[str, Tensor] = {}
         self.step_batches: list[dict[str, Tensor]] = []
         self.rows_at_once = args.per_device_train_batch_size
+        self.schedule = {name: getattr(args, name) for name in SCHEDULE}
         self.nan_batches = 0
         self.started = time.perf_counter()
 
@@ -77,6 +80,9 @@ class ClassifierTrainer(Trainer):
         if latest:
             if not all(processes.gather(latest.folder.exists())):
                 raise UserError(f"Some processes cannot see {latest.folder}. Copy it to every machine.")
+            if latest.notes.get("schedule", self.schedule) != self.schedule:
+                flags = " ".join(f"--{name} {value}" for name, value in latest.notes["schedule"].items())
+                raise UserError(f"This run began under other defaults: {flags}. Add --overwrite to start it anew.")
             log.info(f"Resuming from step {latest.name}.")
             self.started -= latest.notes["train_seconds"]
             if (latest.folder / "best.safetensors").exists():
@@ -203,7 +209,7 @@ class ClassifierTrainer(Trainer):
         """In the Trainer's format, so that it loads it, but without the pickled arguments."""
         if not processes.is_main() or self.nan_batches:
             return
-        notes = {"train_seconds": time.perf_counter() - self.started}
+        notes = {"train_seconds": time.perf_counter() - self.started, "schedule": self.schedule}
         size = checkpoint_bytes(self.model)
         with self.checkpoints.writing(str(self.state.global_step), size, notes) as folder:
             save_file(self.model.state_dict(), folder / "model.safetensors")

@@ -4,6 +4,7 @@ import copy
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -159,8 +160,11 @@ def test_without_numba_the_next_best_path_runs(monkeypatch):
     assert chosen.precision != "int8" and "dropout" not in chosen.shortcuts and "Numba did not load" in chosen.reason
 
 
-@needs_vnni
-def test_int8_learns_and_resumes_to_the_same_bytes_in_two_processes(tmp_path, reviews):
+@pytest.mark.parametrize("precision", [pytest.param("int8", marks=needs_vnni), pytest.param("int7", marks=needs_avx2)])
+def test_integers_learn_and_resume_to_the_same_bytes_in_two_processes(tmp_path, reviews, monkeypatch, precision):
+    if precision == "int7":
+        monkeypatch.setenv("ATEN_CPU_CAPABILITY", "avx2")
+        monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
     base = tiny.save_encoder(tmp_path / "base", width=path.NARROWEST_FOR_INT8)
     flags = running.as_flags(
         model_name_or_path=base,
@@ -175,7 +179,7 @@ def test_int8_learns_and_resumes_to_the_same_bytes_in_two_processes(tmp_path, re
     assert running.weights(killed) == running.weights(tmp_path / "unbroken")
     results = running.results(killed)
     assert results["test"]["accuracy"] > 0.9
-    assert results["path"]["precision"] == ("bf16" if hardware.cpu_has("amx_bf16") else "int8")
+    assert results["path"]["precision"] == ("bf16" if hardware.cpu_has("amx_bf16") else precision)
 
 
 @needs_avx2
@@ -197,12 +201,37 @@ def test_a_product_that_saturates_is_not_used(monkeypatch):
     assert chosen.precision == "fp32" and "failed a check" in chosen.reason
 
 
-@pytest.mark.parametrize("dtype", dropout.ATTENTIONS)
-def test_dropout_inside_attention_keeps_the_mean_in_both_passes(dtype):
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.02)])
+def test_attention_with_dropout_matches_one_with_the_same_mask(dtype, tolerance):
     torch.manual_seed(0)
-    query, value = torch.randn(8, 4, 50, 16), torch.ones(8, 4, 50, 16, requires_grad=True)
-    mixed, _ = dropout._attention(dtype, None, query / 10, query, value, None, dropout=0.25)
-    mixed.sum().backward()
-    assert mixed.std() > 0.05
-    assert mixed.mean().item() == pytest.approx(1, abs=0.01)
-    assert value.grad.mean().item() == pytest.approx(mixed.mean().item(), abs=2**-8)  # bf16's rounding.
+    inputs = query, key, value = [torch.randn(3, 2, 20, 16, requires_grad=True) for _ in range(3)]
+    torch.manual_seed(1)
+    fast, _ = dropout._attention(dtype, None, query, key, value, None, dropout=0.25)
+    torch.manual_seed(1)
+    kept = dropout._Dropout.apply(torch.ones(3, 2, 20, 20), 0.25, 1 / 0.75)
+    plain = (((query @ key.mT / 4).softmax(dim=-1) * kept) @ value).transpose(1, 2)
+    direction = torch.randn(plain.shape)
+    found, wanted = ((each, *torch.autograd.grad(each, inputs, direction)) for each in (fast, plain))
+    assert max(map(error, found, wanted)) < tolerance
+
+
+@pytest.mark.parametrize(("tokens", "shared_heads"), [(9, 1), (9, 2), (dropout.LONGEST_UNFUSED + 1, 1)])
+def test_attention_without_dropout_matches_torch(tokens, shared_heads):
+    torch.manual_seed(0)
+    query, key = torch.randn(2, 4, tokens, 8), torch.randn(2, 4 // shared_heads, tokens, 8)
+    mask = (torch.arange(tokens) < 7).expand(2, 1, tokens, tokens)
+    module = SimpleNamespace(num_key_value_groups=shared_heads, is_causal=False)
+    found, _ = dropout._attention(torch.float32, module, query, key, key, mask)
+    wanted = torch.nn.functional.scaled_dot_product_attention(query, key, key, mask, enable_gqa=True)
+    torch.testing.assert_close(found, wanted.transpose(1, 2))
+
+
+def test_with_no_folder_for_its_cache_the_next_best_path_runs(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("cannot cache function")
+
+    monkeypatch.setattr("numba.core.dispatcher.Dispatcher.enable_caching", refuse)
+    monkeypatch.delitem(sys.modules, "bertcls.training.fast.rounding")
+    monkeypatch.delattr("bertcls.training.fast.rounding")
+    chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
+    assert not {"dropout", "adamw"} & set(chosen.shortcuts) and "cannot cache" in chosen.reason

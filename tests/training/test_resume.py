@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from bertcls import UserError, checkpoints, run_folder
+from bertcls.checkpoints import MANIFEST
 from bertcls.errors import Interrupted
 from bertcls.training import trainer
 from bertcls.training.rows import Rows
@@ -164,6 +165,24 @@ def test_other_settings_or_data_are_refused_with_the_difference(train, interrupt
         train(tiny.write_csv(tmp_path / "other.csv", tiny.reviews(240, seed=1)))
     assert steps_saved(tmp_path / "run") == [2]
     assert train(max_steps=1, overwrite=True)["steps"] == 1
+
+
+def test_a_run_does_not_go_on_under_changed_defaults(train, interrupt, monkeypatch, quick):
+    monkeypatch.delitem(quick, "learning_rate")
+    interrupt(2)
+    monkeypatch.setattr("bertcls.schedule.HIGHEST_RATE", 1e-4)
+    with pytest.raises(UserError, match="other defaults.*--learning_rate 0.0002"):
+        train()
+
+
+def test_a_run_from_before_a_setting_existed_goes_on(train, interrupt, tmp_path, capsys):
+    interrupt(2)
+    file = tmp_path / "run/checkpoint-2" / MANIFEST
+    manifest = json.loads(file.read_text())
+    del manifest["identity"]["encoder_dropout"], manifest["notes"]["schedule"]
+    file.write_text(json.dumps(manifest))
+    train()
+    assert "Resuming from step 2" in capsys.readouterr().err
 
 
 def test_a_finished_run_stays_until_its_replacement_is_whole(train, interrupt, tmp_path, capsys):

@@ -1,4 +1,4 @@
-"""Dropout without torch's one-at-a-time random numbers, in the modules and inside attention."""
+"""Dropout without torch's one-at-a-time random numbers, and an attention that can use it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from bertcls.training.fast.patching import forwards_replaced
 
 ATTENTIONS = {torch.float32: "bertcls_fp32", torch.bfloat16: "bertcls_bf16"}
 LONGEST_UNFUSED = 256
-"""Up to this many tokens, separate products beat torch's fused attention. Beyond, it saves too much memory."""
+"""Up to this many tokens, separate products beat torch's fused attention. Beyond, they need too much memory."""
 
 
 @kernel
@@ -69,7 +69,8 @@ def _attention(
     """Each input is (texts, heads, tokens, width). With dropout, torch's own has no fused CPU kernel."""
     query, key, value = (each.to(dtype, memory_format=torch.contiguous_format) for each in (query, key, value))
     share = options.get("dropout")
-    if not share and key.shape[2] > LONGEST_UNFUSED:
+    unusual = key.shape[1] != query.shape[1] or options.get("position_bias") is not None
+    if unusual or (not share and key.shape[2] > LONGEST_UNFUSED):
         return sdpa_attention_forward(module, query, key, value, mask, **options)[0].float(), None
     scores = (query * (options.get("scaling") or query.shape[-1] ** -0.5)) @ key.mT
     if mask is not None:

@@ -13,13 +13,14 @@ import torch
 from numba import uint32
 
 _ONLY_PRANGE = dict.fromkeys(["comprehension", "reduction", "inplace_binop", "setitem", "numpy", "fusion"], False)
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
-inline = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"})
+inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Numba empties the options that it is given, so each kernel gets a copy."""
-    return numba.njit(function, parallel=dict(_ONLY_PRANGE), cache=True, error_model="numpy", fastmath={"contract"})
+    return numba.njit(function, parallel=dict(_ONLY_PRANGE), cache=True, **_OPTIONS)
 
 
 def share_threads() -> bool:

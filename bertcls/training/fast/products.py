@@ -1,18 +1,18 @@
 """The integer matrix product, for each kind of CPU. Both come from oneDNN, through torch."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 import torch
 
 
-class Product:
-    """For a CPU with AVX-512 VNNI. On any other, `torch._int_mm` is far slower than fp32."""
-
-    levels = 127
+class Product(ABC):
+    levels: int
     """One of the two operands must keep within this. The other has all 8 bits."""
 
+    @abstractmethod
     def __call__(self, left: np.ndarray, right: np.ndarray, left_is_narrow: bool = False) -> np.ndarray:
         """The sums, in int32 or fp32."""
-        return torch._int_mm(torch.from_numpy(left), torch.from_numpy(right)).numpy()
 
     def is_exact(self) -> bool:
         """Tries the largest operands, since a sum that saturates raises no error."""
@@ -23,6 +23,15 @@ class Product:
             return all(np.array_equal(sums, wanted) for sums in (self(wide, narrow.T), self(narrow, wide.T, True)))
         except (AttributeError, RuntimeError):  # A torch that was built without the operator.
             return False
+
+
+class EightBitProduct(Product):
+    """For AVX-512 VNNI. Without it, `torch._int_mm` is far slower than fp32."""
+
+    levels = 127
+
+    def __call__(self, left: np.ndarray, right: np.ndarray, left_is_narrow: bool = False) -> np.ndarray:
+        return torch._int_mm(torch.from_numpy(left), torch.from_numpy(right)).numpy()
 
 
 class SevenBitProduct(Product):
@@ -40,4 +49,4 @@ class SevenBitProduct(Product):
         ).numpy()
 
 
-PRODUCTS = {"int8": Product(), "int7": SevenBitProduct()}
+PRODUCTS = {"int8": EightBitProduct(), "int7": SevenBitProduct()}

@@ -99,7 +99,8 @@ def round_input(values: np.ndarray) -> Arrays:
         for k in range(OUTLIERS):
             rest[i, k] = values[i, outliers[k]]
 
-    for k, j in enumerate(outliers):
+    for k in range(OUTLIERS):
+        j = outliers[k]
         for i in range(tokens):
             spread[j] = max(spread[j], abs(rest[i, k]) / scales[i] / float32(127))
         for i in range(tokens):
