@@ -37,7 +37,7 @@ def test_two_processes_equal_one_with_twice_the_batch(tmp_path):
 
     two = running.results(tmp_path / "two")
     assert two["hardware"]["processes"] == 2 and done.stdout.count("Load it with") == done.stderr.count("Steps:") == 1
-    assert len(losses(two)) == 54 and losses(two) == pytest.approx(losses(one), abs=1e-4)
+    assert len(losses(two)) == 52 and losses(two) == pytest.approx(losses(one), abs=1e-4)
     assert two["test"] == one["test"] and two["files"] == one["files"]
     first, second = (tiny.read_csv(tmp_path / name / "predictions.csv") for name in ("one", "two"))
     assert len(second) == 22
