@@ -17,9 +17,10 @@ RECIPE = Settings(
     model_name_or_path="sentence-transformers/all-mpnet-base-v2",
     pooling="mean",
     max_length=64,
-    head_learning_rate=3e-3,
+    head_start="class_means",
+    head_learning_rate=1e-3,
     output_dir="runs/banking77",
-    training={"per_device_train_batch_size": 64, "learning_rate": 7e-5, "num_train_epochs": 3},
+    training={"per_device_train_batch_size": 64, "learning_rate": 7e-5, "num_train_epochs": 4},
 )
 
 if __name__ == "__main__":
