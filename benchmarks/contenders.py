@@ -23,7 +23,7 @@ import bertcls.model
 from benchmarks.cases import CASES, NO_EXTRAS, Case
 from benchmarks.stock import BEST_FLAGS, DEVICE, PRECISION, time_trainer
 from bertcls.data.corpus import VALIDATION_ROWS, Corpus, prepare
-from bertcls.training.batching import sorted_batches
+from bertcls.engine.rows import sorted_batches
 
 
 def rows_of(case: Case, data_dir: Path, seed: int) -> Corpus:

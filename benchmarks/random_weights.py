@@ -22,9 +22,9 @@ def train_seconds(who: str, steps: int, folder: Path) -> float:
     from benchmarks.stock import BEST_FLAGS, time_trainer
     from bertcls import Settings
     from bertcls.checkpoints import Checkpoints
+    from bertcls.engine.rows import Rows
     from bertcls.model import BertclsConfig, BertclsModel
     from bertcls.training.fitting import fit
-    from bertcls.training.rows import Rows
 
     random, config = np.random.default_rng(0), BertConfig(num_labels=4)
     lengths = random.normal(52, 11, steps * BASE.batch_size).clip(15, BASE.max_length).astype(int)

@@ -58,6 +58,7 @@ def predict(
     input: str | None = None,
     output: str | None = None,
     json: bool = False,
+    plain: bool = False,
     **options: Any,
 ) -> None:
     from bertcls.data.writing import check_output, write_table
@@ -67,7 +68,7 @@ def predict(
         raise UserError("Give texts or --input, not both.")
     if output:
         check_output(output, input)
-    classifier = bertcls.Classifier(model, options.get("cache_dir"))
+    classifier = bertcls.Classifier(model, options.get("cache_dir"), plain=plain)
     paired = classifier.columns.pair is not None
 
     def of_line(line: str) -> str | list[str]:

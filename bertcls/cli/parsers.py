@@ -182,6 +182,7 @@ def _parser_of(command: str) -> Parser:
         add("texts", metavar="TEXT", nargs="*", help="default: one text a line of standard input")
         add("--input", metavar="FILE", help="a file of texts, in any format that `train` reads")
         add("--output", metavar="FILE", help="write the rows with their predictions: .csv, .jsonl or .parquet")
+        add("--plain", action="store_true", help="score every row with torch in fp32")
         parser.add_settings(*_READING)
     if command == "tokens":
         add("text", metavar="TEXT", nargs="?", help="default: describe the vocabulary")

@@ -1,4 +1,4 @@
-"""A saved model, loaded once, for `predict`, `evaluate` and `explain`."""
+"""A saved model, loaded once, for `predict`, `evaluate`, `explain` and `export`."""
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
@@ -12,15 +12,20 @@ import numpy as np
 from bertcls.data.columns import Columns
 from bertcls.data.pairs import Pair
 from bertcls.data.table import cell_text, excerpt
+from bertcls.engine import suitability
+from bertcls.engine.rows import Rows
+from bertcls.engine.tokenizing import BareTokenizer, saved_tokenizer
 from bertcls.errors import UserError
 from bertcls.files import read_config
-from bertcls.hub.models import fetch_model
+from bertcls.hub import model_folder
 from bertcls.log import log, quiet_libraries
+from bertcls.run_folder import FORMAT_VERSION
 from bertcls.tasks import task_of
 from bertcls.tasks.base import Predictions
 
 if TYPE_CHECKING:
     from bertcls.data.words import Reading
+    from bertcls.engine.scorers import Exported, Scorer
     from bertcls.model import BertclsModel
     from bertcls.training.tokenizing import Tokenizer
 
@@ -30,15 +35,22 @@ FEWEST_ROWS_FOR_SHORTCUTS = 100  # They take a moment to set up.
 class Classifier:
     """A run's folder or a model on the Hub. Pass it to `predict` in place of a name to load it only once.
 
-    The config is read at once and the weights on first use, so a mistake in the input never waits for torch.
+    The config is read at once and the weights on first use, so a mistake in the input never waits for them.
+    With `plain`, torch computes everything in fp32.
     """
 
-    def __init__(self, model: str | Path, cache_dir: str | Path | None = None, use_cpu: bool = False) -> None:
-        self.name, self.use_cpu = str(model), use_cpu
-        self.folder = fetch_model(model, cache_dir=cache_dir)
-        config = read_config(self.folder)
+    def __init__(
+        self, model: str | Path, cache_dir: str | Path | None = None, use_cpu: bool = False, plain: bool = False
+    ) -> None:
+        self.name, self.use_cpu, self.plain = str(model), use_cpu, plain
+        self.folder = model_folder(model, cache_dir)
+        self.config = config = read_config(self.folder)
         if config.get("model_type") != "bertcls":
             raise UserError(f"{model} is not a model that bertcls trained. Give the --output_dir of a run.")
+        if (version := config.get("format_version", 1)) > FORMAT_VERSION:
+            raise UserError(
+                f"{model} has format {version}, but this bertcls reads up to {FORMAT_VERSION}. Upgrade bertcls."
+            )
         self.task, self.columns = task_of(config), Columns.of_config(config)
         self._busy = threading.Lock()
         self.cut = 0
@@ -59,18 +71,55 @@ class Classifier:
         return model, Tokenizer(load_tokenizer(self.folder), model.config.kept_ends)
 
     def classify(
-        self, texts: Sequence[str], numbers: np.ndarray | None, advance: Callable[[int], object] | None = None
+        self, texts: Sequence[str], numbers: np.ndarray | None, advance: Callable[[int], object], exact: bool = False
     ) -> Predictions:
-        """In fp32, so that the answers are those of `AutoModel` and `pipeline`."""
-        from bertcls.training.path import choose_scoring_path
-        from bertcls.training.scoring import predict_rows
-
-        with self._busy:  # Both the tokenizer and the shortcuts change state while they run.
-            model, tokenizer = self.loaded
-            rows = replace(tokenizer(texts), numbers=numbers)
+        """The answers are those of `AutoModel` and `pipeline`. With `exact`, so are all their digits."""
+        with self._busy:  # The tokenizer, the shortcuts and the rescoring change state while they run.
+            rows = replace(self._tokenizer(texts), numbers=numbers)
             self.cut += int(rows.cut.sum())
-            with choose_scoring_path(model, plain=len(rows) < FEWEST_ROWS_FOR_SHORTCUTS).applied(model):
-                return predict_rows(model, rows, advance)
+            if self._bare_tokenizer and not self._prefers_gpu(rows):
+                return self.task.predictions(self._engine(rows, advance, exact), len(rows))
+
+            from bertcls.training.path import choose_scoring_path
+            from bertcls.training.scoring import scored_rows
+
+            model, plain = self.loaded[0], self.plain or len(rows) < FEWEST_ROWS_FOR_SHORTCUTS
+            with choose_scoring_path(model, plain).applied(model):
+                return self.task.predictions(scored_rows(model, rows, advance), len(rows))
+
+    @property
+    def _tokenizer(self) -> BareTokenizer:
+        return self._bare_tokenizer or self.loaded[1]
+
+    @cached_property
+    def _bare_tokenizer(self) -> BareTokenizer | None:
+        """None where the engine does not apply."""
+        config, files = self.config, ("model.safetensors", "tokenizer.json")
+        as_saved = config.get("dtype") != "bfloat16" and all((self.folder / name).is_file() for name in files)
+        if "exported_as" in config or (as_saved and not self.plain and suitability.can_run(config["encoder_config"])):
+            return saved_tokenizer(self.folder, config.get("kept_ends") or [], bool(self.columns.pair))
+        return None
+
+    @cached_property
+    def _engine(self) -> "Scorer | Exported":
+        from bertcls.engine.scorers import ONNX_FILE, Exported, SavedWeights, Scorer
+
+        if exported_as := self.config.get("exported_as"):
+            return Exported(self.folder / ONNX_FILE, int8=exported_as == "onnx-int8")
+
+        from bertcls.engine.model import Model
+
+        return Scorer(Model(self.config, SavedWeights(self.folder), self._tokenizer.typed))
+
+    def _prefers_gpu(self, rows: Rows) -> bool:
+        """Once the model is on a GPU, it serves few rows too."""
+        worth_asking = "loaded" in vars(self) or (suitability.is_much(rows) and suitability.may_have_gpu())
+        if self.use_cpu or "exported_as" in self.config or not worth_asking:
+            return False
+
+        from bertcls.training.hardware import device_type
+
+        return device_type() != "cpu"
 
     def read(self, texts: Sequence[str], numbers: np.ndarray | None) -> list["Reading"]:
         from bertcls.training.explaining import read
@@ -94,6 +143,6 @@ class Classifier:
     def report_cut(self) -> int:
         """Says and returns how many texts were cut since the last report."""
         if self.cut:
-            log.info(f"Texts cut at {self.loaded[1].max_length} tokens: {self.cut:,}.")
+            log.info(f"Texts cut at {self._tokenizer.max_length} tokens: {self.cut:,}.")
         cut, self.cut = self.cut, 0
         return cut

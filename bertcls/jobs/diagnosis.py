@@ -9,6 +9,7 @@ from bertcls.data.corpus import Corpus
 from bertcls.data.examples import Split
 from bertcls.data.table import counted
 from bertcls.data.words import Reading
+from bertcls.engine.rows import Rows
 from bertcls.log import log
 from bertcls.model import BertclsModel
 from bertcls.reports.findings import Findings
@@ -20,7 +21,6 @@ from bertcls.tasks.base import Predictions
 from bertcls.training.explaining import read
 from bertcls.training.loading import token_limit
 from bertcls.training.path import choose_scoring_path
-from bertcls.training.rows import Rows
 from bertcls.training.tokenizing import Tokenizer
 
 EXPLAINED_SHARE = 0.006

@@ -55,7 +55,7 @@ def evaluate(
     from bertcls.training.metrics import scores
 
     with progress_bar("Scoring", len(split), "text") as bar:
-        predicted = classifier.classify(split.texts, split.numbers, bar.update)
+        predicted = classifier.classify(split.texts, split.numbers, bar.update, exact=not classifier.task.has_classes)
     cut = classifier.report_cut()
     result = scores(classifier.task, predicted.answers, split)
     if page:

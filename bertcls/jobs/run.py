@@ -10,6 +10,7 @@ from bertcls.checkpoints import FINAL, Checkpoints
 from bertcls.data.corpus import Corpus
 from bertcls.data.table import counted
 from bertcls.data.writing import write_table
+from bertcls.engine.rows import Rows
 from bertcls.jobs.outcome import score_test, versions, with_predictions
 from bertcls.jobs.shared import Shared
 from bertcls.jobs.starting import for_the_rows, starting_model, tokenized
@@ -21,12 +22,11 @@ from bertcls.schedule import with_schedule
 from bertcls.settings import Settings
 from bertcls.tasks import task_of
 from bertcls.tasks.base import Predictions
-from bertcls.training import hardware, processes, signals
+from bertcls.training import handover, hardware, processes, signals
 from bertcls.training.arguments import check_flags
 from bertcls.training.fitting import fit
 from bertcls.training.loading import load_classifier
 from bertcls.training.path import choose_scoring_path
-from bertcls.training.rows import Rows
 from bertcls.training.saving import save_model, weight_bytes
 from bertcls.training.scoring import predict_together
 from bertcls.training.state_cache import Store
@@ -113,6 +113,8 @@ def _test(
 
         with path.for_all_tokens().applied(model):
             return predict_stored(model, rows, path, checkpoints, store)
+    if settings.int8 and not settings.plain and handover.pays(model, rows):
+        return handover.predicted(model, rows, "Testing")
     with path.applied(model):
         return predict_together(model, rows, "Testing")
 

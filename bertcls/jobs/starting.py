@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bertcls.data.corpus import Corpus
+from bertcls.engine.rows import Rows
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.model import BertclsModel
@@ -15,7 +16,6 @@ from bertcls.schedule import ENOUGH_ROWS
 from bertcls.settings import CLASS_WEIGHTS, Settings
 from bertcls.training.building import build_model, set_bias
 from bertcls.training.loading import token_limit
-from bertcls.training.rows import Rows
 from bertcls.training.tokenizing import UNLIMITED, Tokenizer, survey
 
 MANY_LONG_TEXTS = 0.1

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from bertcls.data.labels import LabelCells
+from bertcls.errors import UserError
 
 Scored = Iterable[tuple[np.ndarray, np.ndarray]]
 """Batches of row numbers, each with its logits."""
@@ -35,6 +36,12 @@ class Metric:
         if self.is_share:
             return f"{value:.{digits}%}"
         return f"{value:.{digits + 2}f}" if abs(value) <= 1 and self.bounds[0] < 0 else show_number(value)
+
+
+def finite(logits: np.ndarray) -> np.ndarray:
+    if not np.isfinite(logits).all():
+        raise UserError("The model's output is NaN or infinite. Train with a lower --learning_rate.")
+    return logits
 
 
 def show_number(value: float) -> str:
@@ -166,6 +173,20 @@ class Task(ABC):
 
     @abstractmethod
     def confidence(self, logits: np.ndarray, answers: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def margins(self, logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """(rows,): how far the logits may move before the answer changes. Negative if they give another."""
+
+    def drift(self, rounded: np.ndarray, exact: np.ndarray) -> np.ndarray:
+        """(rows,): what rounding did to the logits, in the units of `margins` and `tolerable_drift`."""
+        answers = self.decide(rounded)
+        return self.margins(exact, answers) - self.margins(rounded, answers)
+
+    @property
+    def tolerable_drift(self) -> float:
+        """The root mean square that rows may keep whose margin is wide."""
+        return np.inf
 
     @abstractmethod
     def direction(self, logits: np.ndarray, label: Any = None) -> np.ndarray:

@@ -184,6 +184,9 @@ class MultiLabel(Task):
         """That every tag is decided rightly."""
         return np.exp(log_expit(np.where(answers, logits, -logits)).sum(axis=1))
 
+    def margins(self, logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        return ((logits - logit(self.thresholds)) * np.where(answers, 1, -1)).min(axis=1)
+
     def direction(self, logits: np.ndarray, label: Any = None) -> np.ndarray:
         """The log-odds of the tags given, or against the nearest if none is. Of a mistake, of the wrong decisions."""
         given = self.decide(logits).astype(float)

@@ -19,6 +19,8 @@ FEWEST_VALUES = 6
 STRATA, ROWS_A_STRATUM = 10, 10
 NEAR = 0.5
 """An answer counts as right within this many standard deviations of the training labels."""
+TOLERABLE_DRIFT = 0.009
+"""In the same unit. The mean error is about four fifths of this root mean square."""
 RIDGE = 10
 """Over a strength, gives the penalty."""
 
@@ -129,6 +131,16 @@ class Regression(Task):
 
     def confidence(self, logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
         return np.full(len(logits), np.nan)
+
+    def margins(self, logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        return np.full(len(logits), np.inf)
+
+    def drift(self, rounded: np.ndarray, exact: np.ndarray) -> np.ndarray:
+        return (exact - rounded)[:, 0]
+
+    @property
+    def tolerable_drift(self) -> float:
+        return TOLERABLE_DRIFT * self.config["target_scale"]
 
     def direction(self, logits: np.ndarray, label: Any = None) -> np.ndarray:
         """Upwards. Of a mistake, away from the label."""

@@ -123,6 +123,10 @@ class SingleLabel(Task):
     def confidence(self, logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
         return softmax(logits, axis=1).max(axis=1)
 
+    def margins(self, logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        given = np.arange(logits.shape[1]) == answers[:, None]
+        return logits[given] - np.where(given, -np.inf, logits).max(axis=1)
+
     def direction(self, logits: np.ndarray, label: Any = None) -> np.ndarray:
         """The predicted class's log-odds. Unlike its probability, they do not flatten when the model is sure."""
         best, given = (np.arange(len(logits)) == index for index in (logits.argmax(), label))

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
+from bertcls.engine.rows import Rows, sorted_batches
 from bertcls.model import BertclsModel
-from bertcls.training.batching import sorted_batches
-from bertcls.training.rows import Rows
+from bertcls.training.batching import tensors
 from bertcls.training.scoring import tokens_a_batch
 
 LEVEL = -1.0
@@ -59,7 +59,7 @@ def attribute(
     model.eval()
     found: dict[int, tuple[np.ndarray, np.ndarray]] = {}
     for batch in sorted_batches(rows.lengths, tokens_a_batch(torch.device("cpu"))):
-        inputs = {name: value.to(model.device) for name, value in rows.batch(batch).items()}
+        inputs = tensors(rows, batch, model.device)
         with torch.no_grad():
             logits = model(**inputs).logits.cpu().numpy()
         directions = np.array([direction(row, own) for row, own in zip(batch, logits, strict=True)], np.float32)

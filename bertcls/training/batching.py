@@ -1,15 +1,18 @@
 """Which rows meet in a batch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
+from bertcls.engine.rows import Rows
 from bertcls.schedule import count_steps
-from bertcls.training.rows import FILLER
 
 ORDERS = ("random", "group_by_length", "sequential")
 STEPS_A_GROUP = 100
+FILLER = -1
+"""A row index for a process that has no row left in a step, but must take part. It adds no loss."""
 
 
 @dataclass
@@ -59,15 +62,10 @@ class TrainingBatches:
         return [steps[index] for index in random.permutation(len(steps))]
 
 
-def sorted_batches(lengths: np.ndarray, max_tokens: int) -> list[np.ndarray]:
-    """For scoring: longest rows first, in batches of at most `max_tokens` with their padding."""
-    rows = np.argsort(-lengths, kind="stable")
-    batches = []
-    while len(rows):
-        size = max(1, max_tokens // lengths[rows[0]])
-        batches.append(rows[:size])
-        rows = rows[size:]
-    return batches
+def tensors(
+    rows: Rows, batch: Sequence[int] | np.ndarray, device: torch.device | None = None
+) -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(values).to(device) for name, values in rows.batch(batch).items()}
 
 
 def _chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:

@@ -7,11 +7,11 @@ where a random head's would disturb the encoder.
 import numpy as np
 import torch
 
+from bertcls.engine.rows import Rows
 from bertcls.model import BertclsModel
 from bertcls.tasks import task_of
 from bertcls.training.embedding import pooled
 from bertcls.training.path import ComputePath
-from bertcls.training.rows import Rows
 
 LEAST_SHARPNESS, SHARPNESS_A_LOG_CLASS = 6, 2.3
 """A logit is a cosine times the sharpness, which must grow with the classes for one to stand out."""

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from bertcls.data.table import counted
+from bertcls.engine.rows import Rows
 from bertcls.log import log, quiet_libraries
 from bertcls.model import BertclsModel
 from bertcls.settings import Settings
 from bertcls.training.building import build_model
 from bertcls.training.loading import token_limit
 from bertcls.training.path import ComputePath, choose_path
-from bertcls.training.rows import Rows
 from bertcls.training.state_cache import StateCache, Store
 from bertcls.training.tokenizing import Tokenizer
 

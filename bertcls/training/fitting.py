@@ -9,6 +9,7 @@ import numpy as np
 
 from bertcls import schedule
 from bertcls.checkpoints import Checkpoints
+from bertcls.engine.rows import Rows
 from bertcls.errors import Interrupted, UserError
 from bertcls.log import log
 from bertcls.model import BertclsModel
@@ -19,7 +20,6 @@ from bertcls.training.building import switch_off_dropout
 from bertcls.training.class_means import start_from_class_means
 from bertcls.training.optimizing import Optimizing
 from bertcls.training.path import ComputePath, choose_path
-from bertcls.training.rows import Rows
 from bertcls.training.saving import weight_bytes
 from bertcls.training.scoring import logits_together
 from bertcls.training.selection import Selection

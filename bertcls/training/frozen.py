@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from bertcls.checkpoints import FEATURES, Checkpoints
+from bertcls.engine.rows import Rows
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.model import BertclsModel
@@ -19,7 +20,6 @@ from bertcls.tasks.base import Predictions
 from bertcls.training import signals
 from bertcls.training.heads import fit_head
 from bertcls.training.path import ComputePath
-from bertcls.training.rows import Rows
 from bertcls.training.saving import weight_bytes
 from bertcls.training.scoring import all_logits
 from bertcls.training.state_cache import StateCache, Store

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from bertcls.cores import usable_cores
 from bertcls.training import processes
 
 
@@ -25,15 +26,8 @@ def cpu_has(*features: str) -> bool:
 
 
 def cpu_threads() -> int:
-    """This process's share of the cores. `OMP_NUM_THREADS` wins, unless it is a launcher's default of 1."""
-    from joblib import cpu_count
-
-    asked = os.environ.get("OMP_NUM_THREADS")
-    by_launcher = "ACCELERATE_DYNAMO_BACKEND" in os.environ or "LOCAL_RANK" in os.environ
-    if asked and not (by_launcher and asked == "1"):
-        return torch.get_num_threads()
-    neighbours = min(processes.count(), int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
-    return max(1, cpu_count(only_physical_cores=True) // neighbours)
+    """This process's share of the cores."""
+    return usable_cores(min(processes.count(), int(os.environ.get("LOCAL_WORLD_SIZE", "1"))))
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -6,10 +6,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import gen_batches
 from threadpoolctl import threadpool_limits
 
+from bertcls.engine.rows import Rows
 from bertcls.model import BertclsModel
 from bertcls.tasks import task_of
 from bertcls.training import hardware
-from bertcls.training.rows import Rows
 from bertcls.training.validation import validation_scores
 
 STRENGTHS = (1e-3, 3e-3, 1e-2, 3e-2, 0.1, 0.3, 1.0, 3.0, 10.0)

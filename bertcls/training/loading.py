@@ -35,6 +35,8 @@ def load_tokenizer(folder: Path) -> PreTrainedTokenizerBase:
 
 def load_classifier(folder: Path) -> BertclsModel:
     """One of our models, through the installed code. The code in the folder is never run."""
+    if "exported_as" in read_config(folder):
+        raise UserError(f"{folder} is an export, which can only predict and be scored. Give the run that it came from.")
     model, missing = _load(BertclsModel, folder)
     _refuse_missing(folder, missing)
     return model

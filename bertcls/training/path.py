@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers.utils import enable_tf32
 
+from bertcls.engine import suitability
 from bertcls.errors import UserError
 from bertcls.model import BertclsModel
 from bertcls.settings import Settings
@@ -16,8 +17,6 @@ from bertcls.training import hardware
 from bertcls.training.building import encoder_layers
 from bertcls.training.fast import allocator, first_token
 from bertcls.training.fast.products import PRODUCTS
-
-NARROWEST_FOR_INT8 = 256
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class ComputePath:
     optimizer: str = "adamw_torch"
     threads: int | None = None
     shortcuts: tuple[str, ...] = ()
-    """Which of the modules in `fast` apply."""
+    """Which of the modules in `fast` apply, and `onnxruntime` where the engine may encode."""
 
     def __str__(self) -> str:
         grouped = ["batches grouped by length"] if self.batches == "group_by_length" else []
@@ -144,7 +143,12 @@ def _on_cpu(path: ComputePath, model: BertclsModel, settings: Settings) -> Compu
     if flags.get("torch_compile"):
         return replace(path, reason=f"{path.reason}; --torch_compile was given")
     shortcuts = _exact_shortcuts(model)
-    if not settings.freeze_encoder:
+    if settings.freeze_encoder:
+        encoder, unasked = model.config.encoder_config, settings.int8 and not flags.keys() & {"bf16", "fp16"}
+        if unasked and suitability.can_run(encoder) and suitability.is_wide(encoder):
+            shortcuts.append("onnxruntime")
+            path = replace(path, reason=f"{path.reason}; many texts are encoded in int8")
+    else:
         no_kernels = _why_no_kernels()
         no_int8 = no_kernels or _why_no_int8(model, settings)
         if no_int8:
@@ -185,7 +189,7 @@ def _why_no_int8(model: BertclsModel, settings: Settings) -> str | None:
         return "the CPU lacks AVX2"
     if hardware.cpu_has("amx_bf16"):
         return "it is not known to beat AMX"
-    if model.encoder.config.hidden_size < NARROWEST_FOR_INT8:
+    if model.encoder.config.hidden_size < suitability.NARROWEST_FOR_INT8:
         return "the encoder is too narrow to gain"
     if not PRODUCTS[_integer_precision()[0]].is_exact():
         return "torch's integer product failed a check"

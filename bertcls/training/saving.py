@@ -26,7 +26,7 @@ def save_model(model: BertclsModel, tokenizer: PreTrainedTokenizerBase, folder: 
         name: value
         for name, value in tokenizer.init_kwargs.items()
         if not name.endswith(("_file", "_path")) and name not in _STALE_OPTIONS
-    }
+    } | {"model_input_names": tokenizer.model_input_names}  # For prediction without transformers.
     tokenizer.backend_tokenizer.no_padding()
     tokenizer.backend_tokenizer.no_truncation()
     tokenizer.save_pretrained(folder)

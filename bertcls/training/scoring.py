@@ -1,18 +1,17 @@
-"""The one loop that runs a model over rows: for validation, the test, `predict` and `evaluate`."""
+"""The one loop that runs a model over rows in torch."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 
-from bertcls.errors import UserError
+from bertcls.engine.rows import Rows, sorted_batches
 from bertcls.log import progress_bar
 from bertcls.model import BertclsConfig, BertclsModel
 from bertcls.tasks import task_of
-from bertcls.tasks.base import Predictions, Scored
+from bertcls.tasks.base import Predictions, Scored, finite
 from bertcls.training import processes, signals
-from bertcls.training.batching import sorted_batches
-from bertcls.training.rows import Rows
+from bertcls.training.batching import tensors
 
 
 def tokens_a_batch(device: torch.device) -> int:
@@ -20,14 +19,13 @@ def tokens_a_batch(device: torch.device) -> int:
     return 1_024 if device.type == "cpu" else 8_192
 
 
-def predict_rows(model: BertclsModel, rows: Rows, advance: Callable[[int], object] | None = None) -> Predictions:
-    """Predictions in the order of `rows`. `advance` hears how many rows each batch finished."""
-    batches = sorted_batches(rows.lengths, tokens_a_batch(model.device))
-    return task_of(vars(model.config)).predictions(_score(model, rows, batches, advance), len(rows))
+def scored_rows(model: BertclsModel, rows: Rows, advance: Callable[[int], object] | None = None) -> Scored:
+    """`advance` hears how many rows each batch finished."""
+    return _score(model, rows, sorted_batches(rows.lengths, tokens_a_batch(model.device)), advance)
 
 
 def predict_together(model: BertclsModel, rows: Rows, title: str) -> Predictions:
-    """`predict_rows` with the batches dealt out among all processes, each of which gets the whole result."""
+    """The batches are dealt out among all processes, each of which gets the whole result."""
     own = task_of(vars(model.config)).predictions(_score_share(model, rows, title), len(rows))
     parts = processes.gather(own)
     return Predictions(
@@ -63,10 +61,7 @@ def _score(
     for batch in batches:
         if signals.received():
             break
-        inputs = {name: value.to(model.device) for name, value in rows.batch(batch).items()}
-        logits = model(**inputs).logits
-        if not logits.isfinite().all():
-            raise UserError("The model's output is NaN or infinite. Train with a lower --learning_rate.")
-        yield batch, logits.float().cpu().numpy()
+        inputs = tensors(rows, batch, model.device)
+        yield batch, finite(model(**inputs).logits.float().cpu().numpy())
         if advance:
             advance(len(batch))

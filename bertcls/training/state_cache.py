@@ -4,6 +4,7 @@ The system keeps a file in memory while it fits. It only ever grows by whole bat
 interrupted run goes on from its end.
 """
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bertcls.engine.rows import Rows, sorted_batches
 from bertcls.log import progress_bar
 from bertcls.model import BertclsModel
 from bertcls.model.pooling import Pooling
 from bertcls.tasks.base import Scored
-from bertcls.training import signals
-from bertcls.training.batching import sorted_batches
+from bertcls.training import handover, signals
+from bertcls.training.batching import tensors
 from bertcls.training.path import ComputePath
-from bertcls.training.rows import Rows
 from bertcls.training.scoring import tokens_a_batch
 
 
@@ -82,23 +83,36 @@ class StateCache:
         if not pending:
             return
         done = min(file.whole_batches for file in pending.values())
+        left = self.batches[done:]
         self.model.eval()
         with ExitStack() as stack, progress_bar("Encoding", len(self.batches), "batch", done) as bar:
             opened = {pooling: stack.enter_context(file.path.open("ab")) for pooling, file in pending.items()}
             for pooling, file in pending.items():
                 opened[pooling].truncate(int(file.offsets[done]))
-            for batch in self.batches[done:]:
+            for batch, (last, pooler_output) in zip(left, self._encoded(left, path), strict=True):
                 signals.stop_if_asked()
-                inputs = {name: value.to(self.model.device) for name, value in self.rows.batch(batch).items()}
-                mask = inputs["attention_mask"]
-                with path.autocast():
-                    encoded = self.model.encoder(attention_mask=mask, **{key: inputs[key] for key in self.rows.tokens})
+                mask = self._mask(batch)
                 for pooling, file in pending.items():
-                    states = encoded.last_hidden_state
-                    if pooling != "attention":
-                        states = Pooling(pooling, self.width)(states, mask, encoded.get("pooler_output"))
+                    states = last if pooling == "attention" else Pooling(pooling, self.width)(last, mask, pooler_output)
                     opened[pooling].write(states.float().cpu().numpy().astype(file.dtype).tobytes())
                 bar.update()
+
+    def _encoded(self, batches: list[np.ndarray], path: ComputePath) -> Iterator[tuple[Tensor, Tensor | None]]:
+        """The last hidden state and any pooler's output."""
+        model = self.model
+        if "onnxruntime" in path.shortcuts and handover.pays(model, self.rows):
+            for states in map(torch.from_numpy, handover.states(model, self.rows, batches)):
+                yield states, model.encoder.pooler(states) if model.config.pooling == "pooler" else None
+            return
+        for batch in batches:
+            inputs = tensors(self.rows, batch, model.device)
+            with path.autocast():
+                encoded = model.encoder(**{name: inputs[name] for name in ("attention_mask", *self.rows.tokens)})
+            yield encoded.last_hidden_state, encoded.get("pooler_output")
+
+    def _mask(self, batch: np.ndarray) -> Tensor:
+        lengths = self.rows.lengths[batch, None]
+        return torch.from_numpy(np.arange(lengths.max()) < lengths).to(self.model.device)
 
     def pooled(self, index: int) -> Tensor:
         """(texts, hidden) for `self.batches[index]`, through the model's pooling as it is now."""
@@ -106,8 +120,7 @@ class StateCache:
         states = torch.from_numpy(self.files[pooling].read(index)).to(device).float().view(len(batch), -1, self.width)
         if pooling != "attention":
             return states[:, 0]
-        mask = np.arange(states.shape[1]) < self.rows.lengths[batch, None]
-        return self.model.pooling(states, torch.from_numpy(mask).to(device))
+        return self.model.pooling(states, self._mask(batch))
 
     def numbers(self, index: int) -> Tensor | None:
         numbers = self.rows.numbers

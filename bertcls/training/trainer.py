@@ -14,14 +14,14 @@ from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCall
 from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME
 
 from bertcls.checkpoints import Checkpoints
+from bertcls.engine.rows import Rows
 from bertcls.errors import Interrupted, UserError
 from bertcls.log import log
 from bertcls.model import BertclsModel
 from bertcls.training import hardware, processes, signals
-from bertcls.training.batching import TrainingBatches
+from bertcls.training.batching import FILLER, TrainingBatches, tensors
 from bertcls.training.optimizing import STOCK, Optimizing
 from bertcls.training.progress import Progress
-from bertcls.training.rows import FILLER, Rows
 from bertcls.training.saving import weight_bytes
 from bertcls.training.scoring import logits_together
 from bertcls.training.selection import Selection, validations
@@ -231,7 +231,7 @@ def checkpoint_bytes(model: BertclsModel) -> int:
 
 def _numbered_batch(rows: Rows, numbers: list[int]) -> dict[str, Tensor]:
     """Its `labels` are row numbers, so that the Trainer counts rows whatever shape and values the real ones have."""
-    return rows.batch(numbers) | {"labels": torch.tensor([NO_ROW if row == FILLER else row for row in numbers])}
+    return tensors(rows, numbers) | {"labels": torch.tensor([NO_ROW if row == FILLER else row for row in numbers])}
 
 
 class _ShareOfLoss:

@@ -8,6 +8,7 @@ import bertcls
 from benchmarks.faithfulness import confidences
 from bertcls.model import BertclsConfig, BertclsModel
 from bertcls.training import attribution
+from bertcls.training.batching import tensors
 from bertcls.training.tokenizing import Tokenizer
 from tests.support import tiny
 
@@ -24,7 +25,7 @@ def test_removing_the_top_words_costs_more_than_removing_random_ones(train, tmp_
 def test_a_token_turned_all_the_way_down_is_a_masked_token(family):
     model = BertclsModel(BertclsConfig(pooling="mean"), tiny.encoder(family)).eval()
     rows = Tokenizer(tiny.tokenizer())(["the lamp was very very very very very great", "so slow"])
-    inputs = rows.batch([0, 1])
+    inputs = tensors(rows, [0, 1])
     del inputs["token_type_ids"], rows.tokens["token_type_ids"]
     levels = torch.zeros(inputs["input_ids"].shape)
     levels[:, 2] = -1e4

@@ -16,7 +16,7 @@ import bertcls.data.baselines
 import bertcls.jobs.run
 import bertcls.training.metrics  # noqa: F401
 from bertcls.cli import main
-from bertcls.training.rows import Rows
+from bertcls.engine.rows import Rows
 
 FILE_EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir"}
 

@@ -6,10 +6,10 @@ import torch
 
 from bertcls import Settings, defaults, schedule
 from bertcls.checkpoints import Checkpoints
+from bertcls.engine.rows import Rows
 from bertcls.training.building import build_model
 from bertcls.training.fitting import fit
-from bertcls.training.rows import Rows
-from bertcls.training.scoring import predict_rows
+from bertcls.training.scoring import predict_together
 from tests.support import tiny
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
@@ -30,4 +30,4 @@ def test_a_model_learns_on_the_device(encoder, tmp_path, use_cpu, flags):
 
     outcome = fit(model, rows, none, settings, Checkpoints(tmp_path, {}))
     assert outcome["path"]["device"] == model.device.type == ("cpu" if use_cpu else "cuda")
-    assert (predict_rows(model, rows).answers == rows.labels).mean() > 0.9
+    assert (predict_together(model, rows, "Testing").answers == rows.labels).mean() > 0.9

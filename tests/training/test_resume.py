@@ -14,9 +14,9 @@ import pytest
 
 from bertcls import UserError, checkpoints, run_folder
 from bertcls.checkpoints import MANIFEST
+from bertcls.engine.rows import Rows
 from bertcls.errors import Interrupted
 from bertcls.training import trainer
-from bertcls.training.rows import Rows
 from tests.support import running, tiny
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="forks a process that has loaded torch")

@@ -10,9 +10,9 @@ from transformers import Trainer, TrainingArguments
 
 import bertcls
 from bertcls import UserError
+from bertcls.engine.rows import sorted_batches
 from bertcls.model import BertclsModel
-from bertcls.training.batching import ORDERS, TrainingBatches, sorted_batches
-from bertcls.training.rows import FILLER
+from bertcls.training.batching import FILLER, ORDERS, TrainingBatches
 from bertcls.training.selection import validations
 from tests.support import running, tiny
 

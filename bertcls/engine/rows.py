@@ -5,11 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
-
-FILLER = -1
-"""A row index for a process that has no row left in a step, but must take part. It adds no loss."""
 
 
 @dataclass
@@ -45,7 +40,7 @@ class Rows:
             raise ValueError("These rows have no labels.")
         return self.labels
 
-    def batch(self, rows: Sequence[int] | np.ndarray) -> dict[str, Tensor]:
+    def batch(self, rows: Sequence[int] | np.ndarray) -> dict[str, np.ndarray]:
         """The model's inputs for `rows`, padded on the right to the longest of them."""
         rows = np.asarray(rows)
         positions = np.arange(self.lengths[rows].max())
@@ -54,7 +49,16 @@ class Rows:
         batch = {"attention_mask": real}
         for name, values in self.tokens.items():
             batch[name] = np.where(real, values[places], self.pad_token_id if name == "input_ids" else 0)
-        tensors = {name: torch.from_numpy(values).long() for name, values in batch.items()}
-        if self.numbers is not None:
-            tensors["numeric_features"] = torch.from_numpy(self.numbers[rows]).float()
-        return tensors
+        batch = {name: values.astype(np.int64) for name, values in batch.items()}
+        return batch if self.numbers is None else batch | {"numeric_features": self.numbers[rows].astype(np.float32)}
+
+
+def sorted_batches(lengths: np.ndarray, max_tokens: int) -> list[np.ndarray]:
+    """For scoring: longest rows first, in batches of at most `max_tokens` with their padding."""
+    rows = np.argsort(-lengths, kind="stable")
+    batches = []
+    while len(rows):
+        size = max(1, max_tokens // lengths[rows[0]])
+        batches.append(rows[:size])
+        rows = rows[size:]
+    return batches

@@ -1,0 +1,80 @@
+"""The logits of any number of rows, from a saved or an exported model."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from bertcls.cores import usable_cores
+from bertcls.engine.rescoring import TOKENS_A_BATCH, Advance, Rescoring, logits_of
+from bertcls.engine.rows import Rows
+from bertcls.engine.session import Session
+from bertcls.engine.suitability import int8_pays
+from bertcls.errors import UserError
+from bertcls.tasks import task_of
+from bertcls.tasks.base import Scored
+
+if TYPE_CHECKING:
+    from bertcls.engine.model import Model
+
+ONNX_FILE = "model.onnx"
+ROWS_AT_ONCE = 2_048
+"""Their logits are held together."""
+
+
+def _parts(rows: Rows) -> list[np.ndarray]:
+    return np.array_split(np.arange(len(rows)), -(-len(rows) // ROWS_AT_ONCE)) if len(rows) else []
+
+
+class Scorer:
+    """Many rows go through int8, unless they must be `exact`."""
+
+    def __init__(self, model: "Model") -> None:
+        self.model, self.rescoring = model, Rescoring(model, task_of(model.config))
+
+    def __call__(self, rows: Rows, advance: Advance, exact: bool) -> Scored:
+        rounds = not exact and int8_pays(self.model.config["encoder_config"], rows)
+        for part in _parts(rows):
+            if rounds and self.rescoring.pays:
+                yield part, self.rescoring.logits(rows, part, advance)
+            else:
+                yield part, logits_of(self.model.exact, rows, part, advance, 2 * TOKENS_A_BATCH * usable_cores())
+
+
+class Exported:
+    """An ONNX file. In int8 the texts of a batch would share their rounding, so there each goes alone."""
+
+    def __init__(self, file: Path, int8: bool) -> None:
+        try:
+            self.session = Session(file, 1, usable_cores())
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own.
+            raise UserError(f"The model {file} cannot be read: {str(error).splitlines()[0]}") from None
+        self.tokens = 1 if int8 else TOKENS_A_BATCH
+
+    def __call__(self, rows: Rows, advance: Advance, exact: bool) -> Scored:
+        return ((part, logits_of(self.session, rows, part, advance, self.tokens)) for part in _parts(rows))
+
+
+class SavedWeights(Mapping[str, np.ndarray]):
+    """Read when asked for, so that only the sessions hold them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            self.file = safe_open(folder / "model.safetensors", "numpy")
+        except (OSError, SafetensorError) as error:
+            raise UserError(f"The model in {folder} cannot be read: {error}") from None
+        self.names = dict.fromkeys(self.file.keys())
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.names:
+            raise UserError(f"{self.folder} lacks some of the model's weights, such as {name}.")
+        return self.file.get_tensor(name).astype(np.float32, copy=False)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
