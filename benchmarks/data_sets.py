@@ -14,7 +14,7 @@ _OF_THE_DATA = ("data_dir", "text_column", "text_pair_column", "label_column", "
 
 
 def recipe(name: str, data_dir: Path) -> Settings:
-    return runpy.run_path(str(RECIPES / f"{name}.py"))["RECIPE"].override(data_dir=data_dir / FOLDERS[name])
+    return runpy.run_path(str(RECIPES / f"{name}.py"))["RECIPE"].override(data_dir=data_dir / FOLDERS.get(name, name))
 
 
 def data_settings(name: str, data_dir: Path) -> Settings:

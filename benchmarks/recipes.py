@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import bertcls
-from benchmarks.data_sets import FOLDERS, recipe
+from benchmarks.data_sets import recipe
 from benchmarks.measuring import Record, print_table
 
-TARGETS = {
+TARGETS: dict[str, tuple[str, float | None]] = {
     "agnews": ("accuracy", 93.5),
     "chnsenticorp": ("accuracy", 95.0),
     "sst2": ("accuracy", 92.5),
@@ -21,6 +21,7 @@ TARGETS = {
     "goemotions": ("macro_f1", 51.0),
     "mrpc": ("f1", 88.5),
     "stsb": ("pearson", 89.0),
+    "bbc_news": ("accuracy", None),
 }
 
 
@@ -39,7 +40,7 @@ def figures(results: dict[str, Any], metric: str) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data_dir", type=Path, required=True)
-    parser.add_argument("--sets", nargs="+", choices=FOLDERS, default=list(FOLDERS))
+    parser.add_argument("--sets", nargs="+", choices=TARGETS, default=list(TARGETS))
     flags = parser.parse_args()
     record, table = Record("recipes"), []
     for name in flags.sets:
@@ -47,7 +48,7 @@ def main() -> None:
         if not (found := record.find({"recipe": name})):
             found = record.add({"recipe": name} | figures(bertcls.train(recipe(name, flags.data_dir)), metric))
         score = 100 * found["score"]
-        outcome = f"{target} ({'met' if score >= target else 'missed'})"
+        outcome = f"{target} ({'met' if score >= target else 'missed'})" if target else "none"
         table.append([name, found["encoder"], metric, f"{score:.2f}", outcome, f"{found['train_seconds'] / 60:.0f}"])
     print_table(["Recipe", "Encoder", "Metric", "Score", "Target", "Minutes"], table)
 

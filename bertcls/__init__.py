@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bertcls.jobs.compare import compare
     from bertcls.jobs.evaluate import evaluate
     from bertcls.jobs.explain import explain
+    from bertcls.jobs.export import export
     from bertcls.jobs.inspect import inspect
     from bertcls.jobs.predict import predict, predict_file
     from bertcls.jobs.push import push
@@ -26,6 +27,7 @@ __all__ = [
     "compare",
     "evaluate",
     "explain",
+    "export",
     "inspect",
     "predict",
     "predict_file",

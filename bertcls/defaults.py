@@ -18,12 +18,14 @@ TRAINING = {"warmup_steps": 0.1, "weight_decay": 0.01, "seed": 42}
 
 _RESOLVED = (
     *("class_weights", "metric_for_best_model", "truncation", "head_start", "encoder_dropout"),
+    "load_best_model_at_end",
     *("per_device_train_batch_size", "num_train_epochs", "learning_rate", "head_learning_rate"),
 )
 
 # Where things are and how the run is watched. The rows themselves are compared through their fingerprint.
 _LEAVES_THE_WEIGHTS_ALONE = re.compile(
-    r"recipe|task|test_split|nested_texts|data|data_dir|\w+_file|\w+_column|encoding|class_names|max_\w+_samples|output_dir|overwrite|cache_dir"
+    r"recipe|task|test_split|nested_texts|data|data_dir|\w+_file|\w+_column|encoding|class_names"
+    r"|max_\w+_samples|output_dir|overwrite|cache_dir"
     r"|push_to_hub|public|hub_\w+|save_\w+|log\w+|disable_tqdm|report_to|run_name|local_rank|ddp_timeout"
     r"|dataloader_(num_workers|pin_memory)|per_device_eval_batch_size|(gradient|activation)_checkpointing"
 )

@@ -76,3 +76,9 @@ def test_a_default_run_learns_and_records_its_schedule(encoder, tmp_path):
     assert [entry["step"] for entry in results["history"] if "eval_loss" in entry] == [135, 203]
     assert results["test"]["accuracy"] > 0.9
     assert '"hidden_dropout_prob": 0.1' in (tmp_path / "run/config.json").read_text()
+
+
+def test_few_rows_keep_the_last_weights_and_a_gentler_rate(encoder, reviews, tmp_path):
+    results = bertcls.train(reviews, model_name_or_path=encoder, output_dir=tmp_path)
+    assert [results["settings"][name] for name in ("learning_rate", "load_best_model_at_end")] == [1e-4, False]
+    assert results["best_step"] == results["steps"]

@@ -36,6 +36,10 @@ def audit(data: str, output: str, **options: Any) -> None:
     printing.audit(bertcls.audit(data, output=output, **options), output)
 
 
+def export(model: str, json: bool = False, **options: Any) -> None:
+    (printing.as_json if json else printing.export)(bertcls.export(model, **options))
+
+
 def inspect(data: str, json: bool = False, **options: Any) -> None:
     (printing.as_json if json else printing.inspection)(asdict(bertcls.inspect(data, **options)))
 

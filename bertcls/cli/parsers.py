@@ -18,6 +18,7 @@ COMMANDS = {
     "explain": "show which words of a text drove its prediction",
     "audit": "rank the rows whose label is probably wrong",
     "tokens": "show what a model's tokenizer makes of a text",
+    "export": "write a model as ONNX, or as a stock transformers classifier",
     "push": "upload a finished run's model to the Hub",
 }
 TRAINER_FLAGS = (
@@ -173,6 +174,11 @@ def _parser_of(command: str) -> Parser:
         return parser
     if command == "evaluate":
         add("--report", metavar="FILE", help="write a report to this .html file, and its Markdown beside it")
+    if command == "export":
+        add("--output_dir", "--output-dir", metavar="DIR", required=True, help="a new or empty folder")
+        add("--format", help="onnx (the default), onnx-int8 or transformers")
+        add("--data", metavar="FILE", help="texts to check the export on (default: the run's test rows)")
+        parser.add_settings("encoding", "cache_dir")
     if command == "explain":
         add("text", metavar="TEXT")
         add("pair", metavar="SECOND_TEXT", nargs="?", help="for a model of pairs")

@@ -89,6 +89,14 @@ def audit(found: dict[str, Any], output: str) -> None:
     print(f"\nAll rows are in {output}, most suspect first.")
 
 
+def export(found: dict[str, Any]) -> None:
+    print(
+        f"Agreement with the model: {found['agreement']:.2%} on {found['texts']:,} texts. "
+        f"No logit differs by more than {found['largest_difference']:.2g}."
+    )
+    print(f"The export is in {found['output_dir']} ({found['format']}, {found['bytes'] / 1e6:,.1f} MB).")
+
+
 def scores(result: dict[str, Any]) -> None:
     from bertcls.reports import reading
     from bertcls.tasks import TASKS

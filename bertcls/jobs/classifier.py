@@ -1,7 +1,8 @@
 """A saved model, loaded once, for `predict`, `evaluate`, `explain` and `export`."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,10 +19,10 @@ from bertcls.engine.tokenizing import BareTokenizer, saved_tokenizer
 from bertcls.errors import UserError
 from bertcls.files import read_config
 from bertcls.hub import model_folder
-from bertcls.log import log, quiet_libraries
+from bertcls.log import log, progress_bar, quiet_libraries
 from bertcls.run_folder import FORMAT_VERSION
 from bertcls.tasks import task_of
-from bertcls.tasks.base import Predictions
+from bertcls.tasks.base import Predictions, Scored, all_logits
 
 if TYPE_CHECKING:
     from bertcls.data.words import Reading
@@ -74,18 +75,30 @@ class Classifier:
         self, texts: Sequence[str], numbers: np.ndarray | None, advance: Callable[[int], object], exact: bool = False
     ) -> Predictions:
         """The answers are those of `AutoModel` and `pipeline`. With `exact`, so are all their digits."""
+        with self._scoring(texts, numbers, advance, exact) as scored:
+            return self.task.predictions(scored, len(texts))
+
+    def logits(self, texts: Sequence[str], numbers: np.ndarray | None, title: str) -> np.ndarray:
+        with progress_bar(title, len(texts), "text") as bar, self._scoring(texts, numbers, bar.update, True) as scored:
+            return all_logits(scored, len(texts), len(self.task.names))
+
+    @contextmanager
+    def _scoring(
+        self, texts: Sequence[str], numbers: np.ndarray | None, advance: Callable[[int], object], exact: bool
+    ) -> Iterator[Scored]:
         with self._busy:  # The tokenizer, the shortcuts and the rescoring change state while they run.
             rows = replace(self._tokenizer(texts), numbers=numbers)
             self.cut += int(rows.cut.sum())
             if self._bare_tokenizer and not self._prefers_gpu(rows):
-                return self.task.predictions(self._engine(rows, advance, exact), len(rows))
+                yield self._engine(rows, advance, exact)
+                return
 
             from bertcls.training.path import choose_scoring_path
             from bertcls.training.scoring import scored_rows
 
             model, plain = self.loaded[0], self.plain or len(rows) < FEWEST_ROWS_FOR_SHORTCUTS
             with choose_scoring_path(model, plain).applied(model):
-                return self.task.predictions(scored_rows(model, rows, advance), len(rows))
+                yield scored_rows(model, rows, advance)
 
     @property
     def _tokenizer(self) -> BareTokenizer:

@@ -20,6 +20,8 @@ from bertcls.training.tokenizing import UNLIMITED, Tokenizer, survey
 
 MANY_LONG_TEXTS = 0.1
 FEW_ROWS_A_CLASS = 51
+FEWEST_ROWS_TO_CHOOSE = 200
+"""With fewer validation rows, an early checkpoint that scores best mostly does so by luck."""
 
 
 def for_the_rows(settings: Settings, corpus: Corpus, began: Mapping[str, Any]) -> Settings:
@@ -29,7 +31,10 @@ def for_the_rows(settings: Settings, corpus: Corpus, began: Mapping[str, Any]) -
     plain_texts = not (corpus.columns.pair or corpus.columns.numeric)
     own_schedule = settings.freeze_encoder or settings.training.keys() & {"num_train_epochs", "max_steps"}
     by_means = few and task.has_classes and plain_texts and not own_schedule
+    stops_early = settings.target_accuracy or settings.early_stopping_patience
+    chooses = bool(own_schedule or stops_early or len(corpus.validation) >= FEWEST_ROWS_TO_CHOOSE)
     chosen = {
+        "load_best_model_at_end": settings.training.get("load_best_model_at_end", chooses),
         "head_start": settings.head_start or ("class_means" if by_means else "random"),
         "class_weights": settings.class_weights or ("sqrt" if task.is_unbalanced(labels) else "none"),
         "metric_for_best_model": settings.training.get("metric_for_best_model", task.selection_metric(labels)),

@@ -44,6 +44,13 @@ def finite(logits: np.ndarray) -> np.ndarray:
     return logits
 
 
+def all_logits(scored: Scored, rows: int, outputs: int) -> np.ndarray:
+    logits = np.zeros((rows, outputs), np.float32)
+    for batch, own in scored:
+        logits[batch] = own
+    return logits
+
+
 def show_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1_000 else f"{value:.3g}"
 
@@ -182,6 +189,10 @@ class Task(ABC):
         """(rows,): what rounding did to the logits, in the units of `margins` and `tolerable_drift`."""
         answers = self.decide(rounded)
         return self.margins(exact, answers) - self.margins(rounded, answers)
+
+    def agreement(self, logits: np.ndarray, reference: np.ndarray) -> float:
+        """The share of the decisions that are the same."""
+        return float(np.mean(self.decide(logits) == self.decide(reference)))
 
     @property
     def tolerable_drift(self) -> float:

@@ -138,6 +138,10 @@ class Regression(Task):
     def drift(self, rounded: np.ndarray, exact: np.ndarray) -> np.ndarray:
         return (exact - rounded)[:, 0]
 
+    def agreement(self, logits: np.ndarray, reference: np.ndarray) -> float:
+        """One less the mean difference, in standard deviations of the training labels."""
+        return float(1 - np.abs(logits - reference).mean() / self.config["target_scale"])
+
     @property
     def tolerable_drift(self) -> float:
         return TOLERABLE_DRIFT * self.config["target_scale"]

@@ -16,12 +16,11 @@ from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.model import BertclsModel
 from bertcls.tasks import task_of
-from bertcls.tasks.base import Predictions
+from bertcls.tasks.base import Predictions, all_logits
 from bertcls.training import signals
 from bertcls.training.heads import fit_head
 from bertcls.training.path import ComputePath
 from bertcls.training.saving import weight_bytes
-from bertcls.training.scoring import all_logits
 from bertcls.training.state_cache import StateCache, Store
 
 MAX_CACHE_BYTES = 100 * 10**9
@@ -59,7 +58,7 @@ def fit_frozen(
     if "eval_loss" in chosen:
         log.info(f"Fitted the head with C = {chosen['C']:g}: validation loss {chosen['eval_loss']:.3f}.")
     outcome = {"train_seconds": time.perf_counter() - started, "encode_seconds": encoding, "history": [chosen]}
-    return outcome, all_logits(caches[1].scored(), len(validation), model.config)
+    return outcome, all_logits(caches[1].scored(), len(validation), model.config.num_labels)
 
 
 def predict_stored(

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from bertcls.errors import UserError
 from bertcls.model import BertclsModel
@@ -15,13 +15,17 @@ def weight_bytes(model: BertclsModel, trained_only: bool = False) -> int:
     return sum(weight.nbytes for weight in model.parameters() if weight.requires_grad or not trained_only)
 
 
-def save_model(model: BertclsModel, tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
+def save_model(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
     """Config, weights, tokenizer and code, with no local path in any of them."""
     if not all(weight.isfinite().all() for weight in model.parameters()):
         raise UserError("The weights became NaN or infinite. Train with a lower --learning_rate.")
     # The original format would give LayerNorm weights the old names that some base checkpoints use.
     model.save_pretrained(folder, save_original_format=False)
     shutil.copymode(folder / "config.json", folder / "model.safetensors")  # Written for its owner alone.
+    save_tokenizer(tokenizer, folder)
+
+
+def save_tokenizer(tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
     tokenizer.init_kwargs = {
         name: value
         for name, value in tokenizer.init_kwargs.items()

@@ -7,9 +7,9 @@ import torch
 
 from bertcls.engine.rows import Rows, sorted_batches
 from bertcls.log import progress_bar
-from bertcls.model import BertclsConfig, BertclsModel
+from bertcls.model import BertclsModel
 from bertcls.tasks import task_of
-from bertcls.tasks.base import Predictions, Scored, finite
+from bertcls.tasks.base import Predictions, Scored, all_logits, finite
 from bertcls.training import processes, signals
 from bertcls.training.batching import tensors
 
@@ -35,15 +35,8 @@ def predict_together(model: BertclsModel, rows: Rows, title: str) -> Predictions
 
 def logits_together(model: BertclsModel, rows: Rows, title: str) -> np.ndarray:
     """(rows, outputs), in every process."""
-    own = all_logits(_score_share(model, rows, title), len(rows), model.config)
+    own = all_logits(_score_share(model, rows, title), len(rows), model.config.num_labels)
     return np.sum(processes.gather(own), axis=0)
-
-
-def all_logits(scored: Scored, count: int, config: BertclsConfig) -> np.ndarray:
-    logits = np.zeros((count, config.num_labels), np.float32)
-    for batch, own in scored:
-        logits[batch] = own
-    return logits
 
 
 def _score_share(model: BertclsModel, rows: Rows, title: str) -> Scored:
