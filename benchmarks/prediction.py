@@ -2,7 +2,7 @@
 
     python -m benchmarks.prediction MODEL FILE [--rounds 3] [--reference PLAIN.csv]
 
-FILE is a CSV file with the model's text columns. `--reference` keeps the slow output of `predict --plain` for next time.
+FILE is a CSV file with the model's text columns. `--reference` keeps the slow output of `predict --plain`.
 """
 
 import argparse

@@ -1,10 +1,13 @@
 """Writing an ONNX graph one operator at a time."""
 
 from collections.abc import Container, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
+
+from bertcls.engine.weights import place_of
 
 OPSET, IR_VERSION = 20, 9
 Value = str
@@ -42,8 +45,8 @@ class Graph:
     def value(self, given: Value | Any) -> Value:
         if isinstance(given, str):
             return given
-        array, name = np.asarray(given), f"constant_{len(self.constants)}"
-        self.constants[name] = np.asarray(array, np.float32 if array.dtype.kind == "f" else None, order="C")
+        array, name = np.asanyarray(given), f"constant_{len(self.constants)}"
+        self.constants[name] = np.asanyarray(array, np.float32 if array.dtype.kind == "f" else None, order="C")
         return name
 
     def cast(self, value: Value, dtype: type) -> Value:
@@ -59,14 +62,16 @@ class Graph:
         return [self.dense(rows, name) for name in names]
 
     def model(self, apart: Container[Value] = ()) -> ModelProto:
-        """The constants named in `apart` are only declared, for a runtime that takes them from memory."""
+        """The constants named in `apart` are only declared: by their place in a file, or else to be handed over."""
         model = helper.make_model(self._proto, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
         for name, array in self.constants.items():
             tensor = model.graph.initializer.add()
             if name in apart:
                 tensor.name, tensor.data_type, tensor.data_location = name, _element(array.dtype), TensorProto.EXTERNAL
                 tensor.dims.extend(array.shape)
-                tensor.external_data.add(key="location", value="memory")
+                file, offset = place_of(array) or (Path("memory"), 0)
+                for key, value in {"location": file.name, "offset": offset, "length": array.nbytes}.items():
+                    tensor.external_data.add(key=key, value=str(value))
             else:
                 tensor.CopyFrom(numpy_helper.from_array(array, name))
         return model

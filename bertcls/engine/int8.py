@@ -55,5 +55,5 @@ def levels_here() -> int:
     graph, size = Graph({}), 64
     sums = graph.op("MatMulInteger", graph.input("rows", np.uint8, size, size), np.full((size, size), 127, np.int8))
     graph.output("sums", graph.cast(sums, np.float32), size, size)
-    (found,) = Session.of_graph(graph, threads=1).run({"rows": np.full((size, size), 255, np.uint8)})
+    (found,) = Session(graph, threads=1).run({"rows": np.full((size, size), 255, np.uint8)})
     return EIGHT_BITS if (found == size * 255 * 127).all() else SEVEN_BITS

@@ -30,11 +30,11 @@ class Model:
 
     @cached_property
     def exact(self) -> Session:
-        return Session.of_graph(self.graph(), usable_cores())
+        return Session(self.graph(), usable_cores())
 
     def rounded(self, rows: Rows) -> Session:
         """In int8. The first call's `rows` prepare it."""
-        self._rounded = self._rounded or Session.of_graph(self.int8_graph(rows, levels_here()), 1, usable_cores())
+        self._rounded = self._rounded or Session(self.int8_graph(rows, levels_here()), 1, usable_cores())
         return self._rounded
 
     def graph(self) -> Graph:
@@ -55,7 +55,7 @@ class Model:
             graph.output(f"{name}.mean", graph.op("ReduceMean", value, [0], keepdims=0), name)
         count = max(FEWEST_SAMPLE_ROWS, int(SAMPLE_TOKENS / rows.lengths.mean()))
         sample = np.argsort(rows.lengths, kind="stable")[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]
-        session = Session.of_graph(graph, usable_cores())
+        session = Session(graph, usable_cores(), brief=True)
         found = list(zip(*(session.run(rows.batch([row]))[1:] for row in sample), strict=True))
         shares = (rows.lengths[sample] / rows.lengths[sample].sum()).astype(np.float32)
         return {

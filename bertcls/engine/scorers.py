@@ -1,11 +1,9 @@
 """The logits of any number of rows, from a saved or an exported model."""
 
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
 
 from bertcls.cores import usable_cores
 from bertcls.engine.rescoring import TOKENS_A_BATCH, Advance, Rescoring, logits_of
@@ -55,26 +53,3 @@ class Exported:
 
     def __call__(self, rows: Rows, advance: Advance, exact: bool) -> Scored:
         return ((part, logits_of(self.session, rows, part, advance, self.tokens)) for part in _parts(rows))
-
-
-class SavedWeights(Mapping[str, np.ndarray]):
-    """Read when asked for, so that only the sessions hold them."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        try:
-            self.file = safe_open(folder / "model.safetensors", "numpy")
-        except (OSError, SafetensorError) as error:
-            raise UserError(f"The model in {folder} cannot be read: {error}") from None
-        self.names = dict.fromkeys(self.file.keys())
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self.names:
-            raise UserError(f"{self.folder} lacks some of the model's weights, such as {name}.")
-        return self.file.get_tensor(name).astype(np.float32, copy=False)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
-
-    def __len__(self) -> int:
-        return len(self.names)

@@ -108,19 +108,20 @@ class Classifier:
     def _bare_tokenizer(self) -> BareTokenizer | None:
         """None where the engine does not apply."""
         config, files = self.config, ("model.safetensors", "tokenizer.json")
-        as_saved = config.get("dtype") != "bfloat16" and all((self.folder / name).is_file() for name in files)
+        as_saved = config.get("dtype") == "float32" and all((self.folder / name).is_file() for name in files)
         if "exported_as" in config or (as_saved and not self.plain and suitability.can_run(config["encoder_config"])):
             return saved_tokenizer(self.folder, config.get("kept_ends") or [], bool(self.columns.pair))
         return None
 
     @cached_property
     def _engine(self) -> "Scorer | Exported":
-        from bertcls.engine.scorers import ONNX_FILE, Exported, SavedWeights, Scorer
+        from bertcls.engine.scorers import ONNX_FILE, Exported, Scorer
 
         if exported_as := self.config.get("exported_as"):
             return Exported(self.folder / ONNX_FILE, int8=exported_as == "onnx-int8")
 
         from bertcls.engine.model import Model
+        from bertcls.engine.weights import SavedWeights
 
         return Scorer(Model(self.config, SavedWeights(self.folder), self._tokenizer.typed))
 

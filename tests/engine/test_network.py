@@ -79,7 +79,7 @@ def test_int8_survives_a_feature_far_larger_than_the_rest(bits, monkeypatch):
 
     def error():
         levels = int8.levels_here() if bits == "here" else int8.SEVEN_BITS
-        session = Session.of_graph(engine_model(model, False).int8_graph(rows, levels), 1)
+        session = Session(engine_model(model, False).int8_graph(rows, levels), 1)
         return np.abs(session.run(rows.batch(range(40)))[0] - wanted).mean()
 
     prepared = error()
