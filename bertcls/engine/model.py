@@ -30,7 +30,12 @@ class Model:
 
     @cached_property
     def exact(self) -> Session:
+        """For the quickest answer to a few texts."""
         return Session(self.graph(), usable_cores())
+
+    @cached_property
+    def exact_in_bulk(self) -> Session:
+        return Session(self.graph(), 1, usable_cores())
 
     def rounded(self, rows: Rows) -> Session:
         """In int8. The first call's `rows` prepare it."""

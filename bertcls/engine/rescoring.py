@@ -58,7 +58,7 @@ class Rescoring:
         nearest_first, done = np.argsort(margins, kind="stable"), 0
         while (due := min(len(chosen), self._due(margins, done))) > done:
             close, done = nearest_first[done:due], due
-            exact = logits_of(self.model.exact, rows, chosen[close], lambda _: None, TOKENS_A_BATCH)
+            exact = logits_of(self.model.exact_in_bulk, rows, chosen[close], lambda _: None, TOKENS_A_BATCH // 2)
             self._squares += float(np.sum(self.task.drift(logits[close], exact) ** 2))
             self.rescored += len(close)
             logits[close] = exact

@@ -38,7 +38,9 @@ class Scorer:
             if rounds and self.rescoring.pays:
                 yield part, self.rescoring.logits(rows, part, advance)
             else:
-                yield part, logits_of(self.model.exact, rows, part, advance, 2 * TOKENS_A_BATCH * usable_cores())
+                enough = rows.lengths.sum() >= 4 * TOKENS_A_BATCH * usable_cores() and len(rows) >= usable_cores()
+                session = self.model.exact_in_bulk if enough else self.model.exact
+                yield part, logits_of(session, rows, part, advance, TOKENS_A_BATCH)
 
 
 class Exported:

@@ -23,7 +23,7 @@ class Pooling(nn.Module):
             return pooler_output.float()
         if self.mode == "cls":
             first_real_token = mask.long().argmax(dim=1)
-            return states[torch.arange(len(states), device=states.device), first_real_token].float()
+            return states[torch.arange(states.shape[0], device=states.device), first_real_token].float()
 
         # The mean is attention with equal scores.
         padding = (mask == 0).unsqueeze(-1)

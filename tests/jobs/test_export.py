@@ -68,10 +68,10 @@ def test_every_task_in_every_format(kind, train, tmp_path):
     assert configs[0]["thresholds"] == configs[1].get("thresholds", [])
 
 
-@pytest.mark.parametrize("family", ["roberta", "modernbert"])
-def test_numbers_and_both_ends_of_long_texts(family, tmp_path):
+@pytest.mark.parametrize(("family", "pooling"), [("roberta", "attention"), ("modernbert", "cls")])
+def test_numbers_and_both_ends_of_long_texts(family, pooling, tmp_path):
     numeric = {"numeric_columns": ["age"], "numeric_mean": [3.0], "numeric_scale": [2.0], "text_columns": ["text"]}
-    run = untrained(tmp_path / "run", family, "attention", kept_ends=[12, 12], **numeric)
+    run = untrained(tmp_path / "run", family, pooling, kept_ends=[12, 12], **numeric)
     bertcls.export(run, tmp_path / "onnx")
     rows = pd.DataFrame({"text": TEXTS, "age": [1.0, None, 4.0]})
     wanted = bertcls.predict(bertcls.Classifier(run, plain=True), rows)
