@@ -27,3 +27,8 @@ def read_config(folder: Path) -> dict[str, Any]:
         return dict(json.loads((folder / "config.json").read_bytes()))
     except (OSError, ValueError, TypeError) as error:
         raise UserError(f"The config.json in {folder} is damaged or cannot be read: {error}") from None
+
+
+def refuse_export(folder: Path) -> None:
+    if "exported_as" in read_config(folder):
+        raise UserError(f"{folder} is an export, which can only predict and be scored. Give the run that it came from.")

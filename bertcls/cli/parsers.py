@@ -174,6 +174,8 @@ def _parser_of(command: str) -> Parser:
         return parser
     if command == "evaluate":
         add("--report", metavar="FILE", help="write a report to this .html file, and its Markdown beside it")
+    if command in ("predict", "evaluate"):
+        add("--plain", action="store_true", help="score every row with torch in fp32")
     if command == "export":
         add("--output_dir", "--output-dir", metavar="DIR", required=True, help="a new or empty folder")
         add("--format", help="onnx (the default), onnx-int8 or transformers")
@@ -188,7 +190,6 @@ def _parser_of(command: str) -> Parser:
         add("texts", metavar="TEXT", nargs="*", help="default: one text a line of standard input")
         add("--input", metavar="FILE", help="a file of texts, in any format that `train` reads")
         add("--output", metavar="FILE", help="write the rows with their predictions: .csv, .jsonl or .parquet")
-        add("--plain", action="store_true", help="score every row with torch in fp32")
         parser.add_settings(*_READING)
     if command == "tokens":
         add("text", metavar="TEXT", nargs="?", help="default: describe the vocabulary")

@@ -5,7 +5,7 @@ margins on these texts.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -46,32 +46,22 @@ class Rescoring:
     """False once int8 has proved too coarse for this model."""
     rounded: int = 0
     rescored: int = 0
-    _squares: float = field(default=0.0, init=False)
-
-    @property
-    def drift(self) -> float:
-        return float(np.sqrt(self._squares / self.rescored))
 
     def logits(self, rows: Rows, chosen: np.ndarray, advance: Advance) -> np.ndarray:
+        """The drift is measured anew at each call, as a file's texts may change along its length."""
         logits = logits_of(self.model.rounded(rows), rows, chosen, advance, TOKENS_A_BATCH)
         margins = self.task.margins(logits, self.task.decide(logits))
-        nearest_first, done = np.argsort(margins, kind="stable"), 0
-        while (due := min(len(chosen), self._due(margins, done))) > done:
-            close, done = nearest_first[done:due], due
+        nearest_first = np.lexsort([np.random.default_rng(0).random(len(margins)), margins])
+        drifts, due = np.zeros(0), FEWEST_COMPARED
+        while len(close := nearest_first[len(drifts) : due]):
             exact = logits_of(self.model.exact_in_bulk, rows, chosen[close], lambda _: None, TOKENS_A_BATCH // 2)
-            self._squares += float(np.sum(self.task.drift(logits[close], exact) ** 2))
-            self.rescored += len(close)
+            drifts = np.append(drifts, self.task.drift(logits[close], exact))
             logits[close] = exact
+            usual = np.sqrt(np.mean(drifts**2))
+            due = len(chosen) if usual > self.task.tolerable_drift else int(np.count_nonzero(margins < REACH * usual))
+        self.rescored += len(drifts)
         self.rounded += len(chosen)
         if self.rescored > MOST_RESCORED * self.rounded + FEWEST_COMPARED:
             log.info("int8 is too coarse for this model, so the rest is scored in fp32.")
             self.pays = False
         return logits
-
-    def _due(self, margins: np.ndarray, done: int) -> int:
-        """How many of these rows need scoring again, by what is known so far."""
-        if self.rescored < FEWEST_COMPARED:
-            return done + FEWEST_COMPARED - self.rescored
-        if self.drift > self.task.tolerable_drift:
-            return len(margins)
-        return int(np.count_nonzero(margins < REACH * self.drift))

@@ -1,8 +1,9 @@
 """Running a graph over batches of rows."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,11 +47,16 @@ class Session:
         def first_output(batch: np.ndarray) -> np.ndarray:
             return self.run(rows.batch(batch))[0]
 
-        pool = ThreadPoolExecutor(self.workers)
-        try:
-            yield from (pool.map if self.workers > 1 else map)(first_output, batches)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        if self.workers == 1:
+            yield from map(first_output, batches)
+            return
+        with ThreadPoolExecutor(self.workers) as pool:
+            running: deque[Future[np.ndarray]] = deque()  # `pool.map` would pile up results before a slow reader.
+            for batch in batches:
+                running.append(pool.submit(first_output, batch))
+                if len(running) > 2 * self.workers:
+                    yield running.popleft().result()
+            yield from (each.result() for each in running)
 
 
 def _with_weights_apart(graph: "Graph", options: onnxruntime.SessionOptions) -> bytes:

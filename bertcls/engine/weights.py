@@ -1,11 +1,18 @@
 """A saved model's weights where they lie in its file. The safetensors library would copy each, and not say where."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 
 from bertcls.errors import UserError
+
+
+class _Mapped(np.memmap):
+    """A file's bytes."""
+
+    status: os.stat_result
 
 
 class SavedWeights(dict[str, np.ndarray]):
@@ -14,7 +21,9 @@ class SavedWeights(dict[str, np.ndarray]):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
-            whole = np.memmap((folder / "model.safetensors").resolve(), np.uint8, "r")
+            file = (folder / "model.safetensors").resolve()
+            whole = _Mapped(file, np.uint8, "r")
+            whole.status = file.stat()
             start = 8 + int(whole[:8].view("<u8")[0])
             for name, entry in json.loads(whole[8:start].tobytes()).items():
                 if entry.get("dtype") == "F32":
@@ -27,7 +36,12 @@ class SavedWeights(dict[str, np.ndarray]):
 
 
 def place_of(array: np.ndarray) -> tuple[Path, int] | None:
-    """The file and the offset of one of those weights. None for any other array."""
-    if not (isinstance(array, np.memmap) and isinstance(array.base, np.memmap) and array.filename):
+    """The file and the offset of one of those weights. None for any other array, or if the file has been replaced."""
+    if not isinstance(whole := array.base, _Mapped):
         return None
-    return Path(array.filename), array.ctypes.data - array.base.ctypes.data
+    file = Path(str(whole.filename))
+    return (
+        (file, array.ctypes.data - whole.ctypes.data)
+        if file.exists() and os.path.samestat(file.stat(), whole.status)
+        else None
+    )

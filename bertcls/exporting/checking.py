@@ -18,6 +18,8 @@ EXACT_WITHIN = 1e-3
 """Of the logits' size. Sums in another order stay a hundred times closer."""
 MOST_CHANGED_IN_INT8 = 0.02
 """The share of the answers or, in regression, the mean change over the labels' standard deviation."""
+MOST_CHANGED_OF_THE_RARE = 0.1
+"""Of the answers that are not the most common one. Without it, an export that gives no tag at all could pass."""
 
 
 @dataclass
@@ -54,8 +56,7 @@ def compare(task: Task, wanted: np.ndarray, found: np.ndarray, int8: bool) -> di
     """Raises `UserError` if the logits `found` are too far from those `wanted`."""
     distance, agreement = float(np.abs(found - wanted).max()), task.agreement(found, wanted)
     if int8:
-        # Among few texts, one close call must not decide.
-        passes = 1 - agreement <= max(MOST_CHANGED_IN_INT8, task.has_classes / len(wanted)) + 1e-9
+        passes = _keeps_decisions(task, wanted, found) if task.has_classes else 1 - agreement <= MOST_CHANGED_IN_INT8
     else:
         passes = distance <= EXACT_WITHIN * max(1, np.abs(wanted).max())
     if not passes:
@@ -65,3 +66,12 @@ def compare(task: Task, wanted: np.ndarray, found: np.ndarray, int8: bool) -> di
             f"logit is off by {distance:.2g}. Nothing was written. {fix}."
         )
     return {"texts": len(wanted), "agreement": agreement, "largest_difference": distance}
+
+
+def _keeps_decisions(task: Task, wanted: np.ndarray, found: np.ndarray) -> bool:
+    """One close call is always forgiven."""
+    before, after = task.decide(wanted), task.decide(found)
+    usual = task.constant(before)
+    rare = np.count_nonzero((before != usual) | (after != usual))
+    allowed = min(MOST_CHANGED_IN_INT8 * before.size, MOST_CHANGED_OF_THE_RARE * rare)
+    return bool(np.count_nonzero(before != after) <= max(1, allowed))

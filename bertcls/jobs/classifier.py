@@ -58,8 +58,14 @@ class Classifier:
         """How many texts so far were longer than the model's `max_length`."""
 
     @classmethod
-    def of(cls, model: "str | Path | Classifier", cache_dir: str | Path | None = None) -> "Classifier":
-        return model if isinstance(model, Classifier) else cls(model, cache_dir)
+    def of(
+        cls, model: "str | Path | Classifier", cache_dir: str | Path | None = None, plain: bool = False
+    ) -> "Classifier":
+        if not isinstance(model, Classifier):
+            return cls(model, cache_dir, plain=plain)
+        if plain and not model.plain:
+            raise UserError("A loaded model keeps its way of computing. Load it with Classifier(name, plain=True).")
+        return model
 
     @cached_property
     @quiet_libraries()

@@ -9,6 +9,7 @@ from bertcls.data.examples import Split, read_labelled, read_rows
 from bertcls.data.sources import open_table
 from bertcls.data.table import counted
 from bertcls.errors import UserError
+from bertcls.files import refuse_export
 from bertcls.jobs.classifier import Classifier
 from bertcls.jobs.outcome import calibration
 from bertcls.log import log, progress_bar
@@ -29,13 +30,16 @@ def evaluate(
     encoding: str | None = None,
     cache_dir: str | Path | None = None,
     report: str | Path | None = None,
+    plain: bool = False,
 ) -> dict[str, Any]:
     """The same scores as `test` in `results.json`. Of data with several splits, the test split is scored.
 
     `report` names an HTML file to write. Its Markdown form and figures go beside it.
     """
     page = None if report is None else _check_report(Path(report).expanduser())
-    classifier = Classifier.of(model, cache_dir)
+    classifier = Classifier.of(model, cache_dir, plain)
+    if page:
+        refuse_export(classifier.folder)
     table = open_table(data, encoding=encoding, cache_dir=cache_dir)
     rows = read_rows(table)
     columns = choose_columns(

@@ -7,6 +7,7 @@ from typing import Any
 
 from bertcls.errors import UserError
 from bertcls.exporting import checking
+from bertcls.files import refuse_export
 from bertcls.jobs.classifier import Classifier
 from bertcls.log import log, quiet_libraries
 
@@ -33,6 +34,7 @@ def export(
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UserError(f"--output_dir must be new or empty, but {output_dir} is not. Remove it, or give another name.")
     source = Classifier(Classifier.of(model, cache_dir).folder, use_cpu=True, plain=True)
+    refuse_export(source.folder)
     if data is None and (tested := source.folder / "predictions.csv").is_file():
         data, encoding = tested, None
     if data is None and kind == "onnx-int8":
@@ -43,7 +45,7 @@ def export(
     )
     sample = None if data is None else checking.from_data(data, source.columns, most, **reading)
 
-    nearest = next(folder for folder in target.parents if folder.is_dir())
+    nearest = next(folder for folder in (target, *target.parents) if folder.is_dir())
     with tempfile.TemporaryDirectory(prefix=".export-", dir=nearest) as scratch, quiet_libraries():
         (staged := Path(scratch, "model")).mkdir()
         checked = _write_checked(source, kind, sample, staged)

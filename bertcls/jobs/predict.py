@@ -55,9 +55,10 @@ def predict_table(
     numeric_columns: Sequence[Column] = (),
     encoding: str | None = None,
     cache_dir: str | Path | None = None,
+    plain: bool = False,
 ) -> Iterator[pa.RecordBatch]:
     """Streams the rows of any readable source, with their predictions."""
-    classifier = Classifier.of(model, cache_dir)
+    classifier = Classifier.of(model, cache_dir, plain)
     table = open_table(source, encoding=encoding, cache_dir=cache_dir, keep_blank_lines=True)
     columns = choose_columns(
         table,
@@ -78,10 +79,10 @@ def predict_table(
 
 
 def predict_texts(
-    model: str | Path | Classifier, texts: Iterable[Any], *, cache_dir: str | Path | None = None
+    model: str | Path | Classifier, texts: Iterable[Any], *, cache_dir: str | Path | None = None, plain: bool = False
 ) -> Iterator[pa.RecordBatch]:
     """Streams a `text` column, and any `text_pair`, with their predictions."""
-    classifier = Classifier.of(model, cache_dir)
+    classifier = Classifier.of(model, cache_dir, plain)
     if classifier.columns.numeric:
         raise UserError(
             f"This model needs the numeric columns {', '.join(classifier.columns.numeric)} beside each text. "

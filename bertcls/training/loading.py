@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTo
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from bertcls.errors import UserError
-from bertcls.files import read_config
+from bertcls.files import read_config, refuse_export
 from bertcls.model import BertclsConfig, BertclsModel
 
 
@@ -35,8 +35,7 @@ def load_tokenizer(folder: Path) -> PreTrainedTokenizerBase:
 
 def load_classifier(folder: Path) -> BertclsModel:
     """One of our models, through the installed code. The code in the folder is never run."""
-    if "exported_as" in read_config(folder):
-        raise UserError(f"{folder} is an export, which can only predict and be scored. Give the run that it came from.")
+    refuse_export(folder)
     model, missing = _load(BertclsModel, folder)
     _refuse_missing(folder, missing)
     return model

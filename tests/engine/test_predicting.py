@@ -30,7 +30,7 @@ def coarse(monkeypatch, narrow_is_enough):
 
 
 def answers(model, texts=MIXED, **options):
-    return [row["prediction"] for row in bertcls.predict(bertcls.Classifier(model, **options), texts)]
+    return [row["prediction"] for row in bertcls.predict(model, texts, **options)]
 
 
 @pytest.mark.parametrize("kind", ["classes", "tags"])
@@ -81,6 +81,13 @@ bertcls.predict({str(trained)!r}, "great")
 print(json.dumps([sorted(sys.modules.keys() & {{"torch", "transformers"}}), os.environ["ORT_DISABLE_TELEMETRY"]]))
 """
     assert running.python(script) == [[], "1"]
+
+
+def test_a_loaded_model_outlives_its_folder(trained, train, tmp_path):
+    model = bertcls.Classifier(shutil.copytree(trained, tmp_path / "run"), use_cpu=True)
+    bertcls.predict(model, "great")
+    train(max_steps=1, pooling="mean", overwrite=True)
+    assert answers(model) == answers(trained) != answers(tmp_path / "run")
 
 
 def test_another_family_goes_through_torch(train, tmp_path):

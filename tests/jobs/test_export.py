@@ -10,8 +10,9 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import bertcls
-from bertcls.exporting import as_onnx, as_stock
+from bertcls.exporting import as_onnx, as_stock, checking
 from bertcls.model import BertclsConfig, BertclsModel
+from bertcls.tasks.multi_label import MultiLabel
 from bertcls.training.saving import save_model
 from tests.support import running, tiny
 
@@ -83,6 +84,13 @@ def test_numbers_and_both_ends_of_long_texts(family, pooling, tmp_path):
         assert bertcls.predict(tmp_path / "onnx", rows)[0]["confidence"] == pytest.approx(
             wanted[0]["confidence"], abs=0.05
         )
+
+
+def test_an_int8_export_that_gives_no_tag_fails_however_many_tags_there_are():
+    task, wanted = MultiLabel(list(map(str, range(60)))), 2 * np.eye(60) - 1
+    assert checking.compare(task, wanted, wanted + 0.1, int8=True)["agreement"] == 1
+    with pytest.raises(bertcls.UserError, match="fails its check"):
+        checking.compare(task, wanted, wanted - 2, int8=True)
 
 
 def test_int8_weights_cannot_saturate(trained, tmp_path):
