@@ -17,7 +17,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trai
 
 import bertcls
 from benchmarks.data_sets import FOLDERS, data_settings
-from benchmarks.measuring import Record, print_table
+from benchmarks.measuring import Record, machine, print_table
 from bertcls.data.corpus import Corpus, prepare
 from bertcls.data.examples import Split
 from bertcls.data.pairs import parts
@@ -99,6 +99,7 @@ def main() -> None:
         shown = (f"{mean(own):.1f}" + (f" ± {stdev(own):.1f}" if own[1:] else "") for own in scores.values())
         table.append([name, f"{rows:,}", metric, *shown])
     print_table(["Data", "Rows", "Metric", "bertcls", "Stock"], table)
+    print(machine())
 
 
 if __name__ == "__main__":

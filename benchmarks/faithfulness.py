@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 import bertcls
-from benchmarks.measuring import print_table
+from benchmarks.measuring import machine, print_table
 from bertcls.data.examples import texts_of
 from bertcls.data.sources import open_table
 from bertcls.data.words import Reading
@@ -50,6 +50,7 @@ def main() -> None:
         whole, top, random = confidences(run, flags.texts)
         table.append([run, *(f"{each.mean():.1%}" for each in (whole, top, random)), f"{(top < random).mean():.0%}"])
     print_table(["Run", "Confidence", f"Without the top {SHARE:.0%}", "Without random words", "Top is lower"], table)
+    print(machine())
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 import bertcls
-from benchmarks.measuring import Record, print_table
+from benchmarks.measuring import Record, machine, print_table
 from bertcls.jobs.audit import ENGLISH_ENCODER
 
 ROWS_A_CLASS, SEED = 10, 0
@@ -52,6 +52,7 @@ def main() -> None:
             found = record.add(run | {"accuracy": accuracy, "train_seconds": seconds})
         table.append([found["who"], f"{found['accuracy']:.1%}", f"{found['train_seconds']:.0f}"])
     print_table(["Contender", "Test accuracy", "Train s"], table)
+    print(machine())
 
 
 if __name__ == "__main__":

@@ -48,9 +48,12 @@ def main() -> None:
         if not (found := record.find({"recipe": name})):
             found = record.add({"recipe": name} | figures(bertcls.train(recipe(name, flags.data_dir)), metric))
         score = 100 * found["score"]
+        trained_on = "{name}, {threads} threads".format(**found["hardware"])
         outcome = f"{target} ({'met' if score >= target else 'missed'})" if target else "none"
-        table.append([name, found["encoder"], metric, f"{score:.2f}", outcome, f"{found['train_seconds'] / 60:.0f}"])
-    print_table(["Recipe", "Encoder", "Metric", "Score", "Target", "Minutes"], table)
+        table.append(
+            [name, found["encoder"], metric, f"{score:.2f}", outcome, f"{found['train_seconds'] / 60:.0f}", trained_on]
+        )
+    print_table(["Recipe", "Encoder", "Metric", "Score", "Target", "Minutes", "Trained on"], table)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 import bertcls
-from benchmarks.measuring import measure, print_table
+from benchmarks.measuring import machine, measure, print_table
 
 WORDS = "parcel refund card late broken login twice price where please account order wrong never again".split()  # noqa: SIM905
 
@@ -32,6 +32,7 @@ def main() -> None:
         print_table(
             ["Rows", "Evaluate s", "With a report", "MB"], [[flags.rows, *seconds, report.stat().st_size / 1e6]]
         )
+    print(machine())
 
 
 if __name__ == "__main__":

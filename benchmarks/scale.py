@@ -1,4 +1,4 @@
-"""Time and peak memory of whole commands, at a usual size and at ten times that.
+"""Time and peak memory of whole commands, on small and large inputs.
 
     python -m benchmarks.scale --model runs/demo
 
@@ -53,9 +53,21 @@ def commands(model: Path, scratch: Path) -> Iterator[tuple[str, int, list[object
         data = write_rows(scratch / "long.csv", rows, 25)
         yield "Read, split and tokenize", rows, ["-c", PREPARE, data, model, scratch]
     yield "`predict TEXT`", 1, [*bertcls, "predict", model, "Where is my parcel?"]
-    for rows in (2_000, 20_000):
-        data = write_rows(scratch / "short.csv", rows, 8)
-        yield "`predict --input`", rows, [*bertcls, "predict", model, "--input", data, "--output", scratch / "out.csv"]
+    yield "`tokens`", 1, [*bertcls, "tokens", model, "Where is my parcel?"]
+    yield "`explain`", 1, [*bertcls, "explain", model, "Where is my parcel?"]
+    for kind in ("onnx", "onnx-int8"):
+        yield (
+            f"`export --format {kind}`",
+            0,
+            [*bertcls, "export", model, "--format", kind, "--output_dir", scratch / kind],
+        )
+    for rows in (200, 10_000):
+        data, output = write_rows(scratch / "short.csv", rows, 8), scratch / "out.csv"
+        yield "`predict --input`", rows, [*bertcls, "predict", model, "--input", data, "--output", output]
+        yield "`evaluate`", rows, [*bertcls, "evaluate", model, data]
+        yield "`audit`", rows, [*bertcls, "audit", data, "--output", output]
+        frozen = ["--freeze_encoder", "--model_name_or_path", model, "--output_dir", scratch / f"frozen{rows}"]
+        yield "`train --freeze_encoder`", rows, [*bertcls, "train", data, *frozen, "--cache_dir", scratch]
 
 
 def main() -> None:

@@ -48,13 +48,18 @@ def resolved(settings: Settings) -> dict[str, Any]:
     return {name: record[name] for name in _RESOLVED}
 
 
+def in_memory(settings: Settings) -> list[str]:
+    """The names of the splits that were given as objects, whose texts belong in no record."""
+    splits = ("data", "validation_file", "test_file")
+    return [name for name in splits if not isinstance(getattr(settings, name), str | Path | None)]
+
+
 def as_record(settings: Settings) -> dict[str, Any]:
     """Every setting under its flag's name, as JSON holds it. The token is never among them."""
     record = {entry.name: getattr(settings, entry.name) for entry in fields(settings)} | dict(settings.training)
     for name in ("training", "data_dir_settings", "recipe_values", "hub_token"):
         del record[name]
-    if not isinstance(settings.data, str | Path | None):
-        record["data"] = f"a {type(settings.data).__name__}"
+    record |= {name: f"a {type(record[name]).__name__}" for name in in_memory(settings)}
     return json.loads(json.dumps(record, default=lambda value: value.item() if hasattr(value, "item") else str(value)))
 
 

@@ -32,3 +32,12 @@ def read_config(folder: Path) -> dict[str, Any]:
 def refuse_export(folder: Path) -> None:
     if "exported_as" in read_config(folder):
         raise UserError(f"{folder} is an export, which can only predict and be scored. Give the run that it came from.")
+
+
+def is_ours(folder: Path) -> bool:
+    return read_config(folder).get("model_type") == "bertcls"
+
+
+def write_json(target: Path, value: Any) -> None:
+    with replacing(target) as scratch:
+        scratch.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

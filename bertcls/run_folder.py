@@ -10,9 +10,12 @@ from filelock import FileLock, Timeout
 
 from bertcls.checkpoints import FINAL, MANIFEST, Checkpoints, differing, drop
 from bertcls.errors import UserError
-from bertcls.files import replacing
+from bertcls.files import write_json
 
 FORMAT_VERSION = 2
+MODEL_FORMAT = 2
+"""That of `model.configuration_bertcls`, which cannot be imported without transformers."""
+PREDICTIONS = "predictions.csv"
 RESULTS = "results.json"
 REPORT = "report.html"
 _LOCK = ".lock"
@@ -21,7 +24,7 @@ _OUR_NAMES = (
     "model.safetensors",
     "tokenizer*.json",
     "README.md",
-    "predictions.csv",
+    PREDICTIONS,
     "pooling.py",
     REPORT,
     "report.md",
@@ -92,8 +95,7 @@ def finish(checkpoints: Checkpoints, results: dict[str, Any]) -> None:
     """Completes the final checkpoint with `results`, and moves it into the folder."""
     staged = checkpoints.path(FINAL)
     results["files"] = sorted(file.name for file in staged.glob("[!.]*") if file.name != MANIFEST)
-    with replacing(staged / RESULTS) as scratch:
-        scratch.write_text(json.dumps(results, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    write_json(staged / RESULTS, results)
     _publish(checkpoints)
 
 

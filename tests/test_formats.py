@@ -6,6 +6,7 @@ import pytest
 import bertcls
 from bertcls import run_folder
 from bertcls.cli import printing
+from bertcls.model import BertclsConfig
 from tests.support import running, tiny
 
 FOLDERS = sorted((running.ROOT / "tests/formats").iterdir())
@@ -18,6 +19,7 @@ def test_the_results_of_the_first_format_still_print(capsys):
 
 def test_the_current_format_is_among_them():
     assert FOLDERS[-1].name == str(run_folder.FORMAT_VERSION)
+    assert BertclsConfig().format_version == run_folder.MODEL_FORMAT
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import bertcls
 from bertcls import Settings, schedule
-from bertcls.training.building import switch_off_dropout
+from bertcls.training.encoder import switch_off_dropout
 from tests.support import tiny
 
 BASE, MINILM, LARGE = 768 * 12, 384 * 6, 1024 * 24

@@ -70,6 +70,8 @@ def predict(
 
     if texts and input:
         raise UserError("Give texts or --input, not both.")
+    if not input and (named := sorted(options.keys() - {"encoding", "cache_dir"})):
+        raise UserError(f"--{named[0]} chooses among the columns of a file. Give that file as --input.")
     if output:
         check_output(output, input)
     classifier = bertcls.Classifier(model, options.get("cache_dir"), plain=plain)

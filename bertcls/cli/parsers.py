@@ -3,7 +3,9 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from bertcls.errors import UserError, did_you_mean
@@ -40,6 +42,7 @@ def _yes_or_no(value: str) -> bool:
     return value.lower() == "true"
 
 
+_COLUMNS = ("text_column", "label_column", "numeric_columns")
 _SWITCH = {"nargs": "?", "const": True, "type": _yes_or_no, "metavar": "BOOL"}
 _KINDS: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("freeze_encoder", "int8", "plain", "encoder_dropout", "nested_texts"), _SWITCH),
@@ -47,7 +50,7 @@ _KINDS: dict[str, dict[str, Any]] = {
     **{name: {"type": int, "metavar": "N"} for name in ("max_length", "freeze_layers", "early_stopping_patience")},
     **{name: {"type": float, "metavar": "X"} for name in ("dropout", "head_learning_rate", "target_accuracy")},
     **{name: {"type": _sample_size, "metavar": "N|all"} for name in ("max_train_samples", "max_test_samples")},
-    **{name: {"nargs": "+", "metavar": "COLUMN"} for name in ("text_column", "label_column", "numeric_columns")},
+    **{name: {"nargs": "+", "metavar": "COLUMN"} for name in _COLUMNS},
     "class_weights": {"nargs": "?", "const": "balanced"},
     "add_tokens": {"nargs": "+", "metavar": "WORD"},
 }
@@ -82,12 +85,18 @@ class Parser(ArgumentParser):
         try:
             return vars(parse(argv))
         except UserError as error:
-            if "required" not in str(error):
-                raise
-            # In `--label_column stars reviews.csv`, the file is no second column.
+            # In `--label_column stars reviews.csv` or `--overwrite reviews.csv`, the file is not the flag's.
             for action in self._actions:
-                action.nargs = None if action.dest == "label_column" else action.nargs
-            return vars(parse(argv))
+                if action.dest in _COLUMNS and "required" in str(error):
+                    action.nargs = 1
+            with suppress(UserError):
+                return vars(parse([self._closed(*pair) for pair in pairwise([*argv, ""])]))
+            raise
+
+    def _closed(self, word: str, following: str) -> str:
+        action = self._option_string_actions.get(word)
+        is_switch = action is not None and action.nargs == "?" and action.const is True
+        return f"{word}=true" if is_switch and following.lower() not in ("true", "false") else word
 
 
 def read_command(argv: Sequence[str]) -> tuple[str, dict[str, Any]]:

@@ -40,7 +40,7 @@ def run(results: dict[str, Any]) -> None:
 
 
 def comparison(found: dict[str, Any]) -> None:
-    from bertcls.reports.comparing import conclusion, tables
+    from bertcls.reports.comparison_text import conclusion, tables
 
     for table in tables(found):
         _table(table.header, table.rows, table.text_columns)
@@ -122,7 +122,7 @@ def predictions(rows: Iterable[dict[str, Any]], json_lines: bool) -> None:
 def _answer(row: dict[str, Any]) -> str:
     prediction, confidence = row["prediction"], row["confidence"]
     if confidence is None:
-        return "" if prediction is None else f"{prediction:g}"
+        return "" if prediction is None else f"{prediction:.7g}"
     return f"{_plain(', '.join(prediction) if isinstance(prediction, list) else prediction)}\t{confidence:.3f}"
 
 

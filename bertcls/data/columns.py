@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from bertcls.data.labels import listing
 from bertcls.data.profiles import (
     SAMPLE_ROWS,
     TEXT_NAMES,
@@ -24,6 +23,7 @@ from bertcls.data.table import Table
 from bertcls.errors import UserError, did_you_mean
 from bertcls.log import log
 from bertcls.settings import Column
+from bertcls.wording import listing
 
 COLUMNS_SHOWN = 40
 FEWEST_TAG_COLUMNS = 3
@@ -154,6 +154,8 @@ class _Chooser:
 
     def _by_position(self, position: int | None) -> str | None:
         names = self.table.columns
+        if f"column_{position}" in names:  # A blank column before it was dropped, but still counts.
+            return f"column_{position}"
         return names[position - 1] if position is not None and 1 <= position <= len(names) else None
 
     def given(self, wanted: Column | Sequence[Column] | None, flag: str) -> tuple[str, ...]:

@@ -18,17 +18,17 @@ from bertcls.data.examples import (
     read_rows,
     to_split,
 )
-from bertcls.data.labels import listing
 from bertcls.data.language import Language, language_of
 from bertcls.data.nesting import hold_out_whole
 from bertcls.data.sources import open_splits, open_table
 from bertcls.data.splits import hold_out, sample, text_groups
-from bertcls.data.table import Table, counted
+from bertcls.data.table import Table
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.settings import Settings
 from bertcls.tasks import find_task
 from bertcls.tasks.base import Task
+from bertcls.wording import counted, listing
 
 if TYPE_CHECKING:
     from bertcls.data.baselines import Baselines

@@ -13,7 +13,8 @@ from bertcls.data.dialect import parse, sniff
 from bertcls.data.formulas import restore
 from bertcls.data.grid import SAMPLE_ROWS, read_grid
 from bertcls.data.header import Row
-from bertcls.data.table import MAX_CELL_CHARACTERS, Table, cell_too_long, counted
+from bertcls.data.table import MAX_CELL_CHARACTERS, Table, cell_too_long
+from bertcls.wording import counted
 
 MAX_LINE_CHARACTERS = 10 * MAX_CELL_CHARACTERS
 

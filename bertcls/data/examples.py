@@ -8,14 +8,15 @@ import pyarrow as pa
 
 from bertcls.data import tags
 from bertcls.data.columns import Columns
-from bertcls.data.labels import NO_LABEL, LabelCells, listing
+from bertcls.data.labels import NO_LABEL, LabelCells
 from bertcls.data.numeric import parse_numbers
 from bertcls.data.pairs import Pair
 from bertcls.data.splits import count_repeats, text_groups
-from bertcls.data.table import Table, as_text, counted
+from bertcls.data.table import Table, as_text
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.tasks.base import Task
+from bertcls.wording import counted, listing
 
 
 @dataclass
@@ -120,9 +121,9 @@ def held_out_split(table: Table, rows: pa.Table, columns: Columns, task: Task) -
     return to_split(rows, columns, task, cells)
 
 
-def read_labelled(table: Table, columns: Columns, task: Task, rows: pa.Table | None = None) -> Split:
+def read_labelled(table: Table, columns: Columns, task: Task, rows: pa.Table) -> Split:
     """The rows to score a model on: all that have a text. Whatever cannot be scored is announced."""
-    everything = held_out_split(table, read_rows(table) if rows is None else rows, columns, task)
+    everything = held_out_split(table, rows, columns, task)
     split = everything.where(everything.has_input())
     if not len(split):
         raise UserError(f"{table.name} has no row with a text ({columns}). Check the file and --text_column.")

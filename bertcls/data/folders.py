@@ -7,8 +7,9 @@ from pathlib import Path
 from bertcls.data.decoding import encoding_of, open_text
 from bertcls.data.formats import DATA_SUFFIXES
 from bertcls.data.spool import Spool
-from bertcls.data.table import MAX_CELL_CHARACTERS, Table, counted
+from bertcls.data.table import MAX_CELL_CHARACTERS, Table
 from bertcls.errors import UserError
+from bertcls.wording import counted, listing
 
 SPLIT_WORDS = {
     "train": {"train", "training", "trainset", "训练", "训练集"},
@@ -145,5 +146,4 @@ def _only_split(folder: Path) -> list[Path]:
 
 
 def _listed(paths: list[Path]) -> str:
-    more = f" and {len(paths) - 5:,} more" if len(paths) > 5 else ""
-    return ", ".join(path.name for path in paths[:5]) + more
+    return listing((path.name for path in paths), most=5)

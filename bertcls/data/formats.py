@@ -46,7 +46,7 @@ def read_file(path: Path, encoding: str | None, keep_blank_lines: bool) -> Table
     notes = [] if encoding or codec == "utf-8" else [f"Read as {codec}; --encoding overrides that."]
     with open_text(path, codec) as file:
         start = file.read(4096).lstrip()
-    if re.match(r"<(!doctype html|html|\?xml|table)\b", start, re.IGNORECASE) and path.suffix != ".txt":
+    if re.match(r"<(!doctype html|html|\?xml|table)\b", start, re.IGNORECASE) and path.suffix.lower() != ".txt":
         raise UserError(f"{path} is a web page or XML, not a table. Download it again, or save it as CSV.")
     if not _is_json(start, path.suffix.lower()):
         return read_delimited(path, codec, notes, keep_blank_lines)

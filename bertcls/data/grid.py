@@ -7,8 +7,9 @@ from statistics import mode
 
 from bertcls.data.header import Row, filled, find_header, known_names
 from bertcls.data.spool import Spool
-from bertcls.data.table import Table, counted, excerpt
+from bertcls.data.table import Table
 from bertcls.errors import UserError
+from bertcls.wording import counted, excerpt
 
 SAMPLE_ROWS = 1000
 

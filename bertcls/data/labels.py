@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,12 +12,13 @@ import pyarrow as pa
 from bertcls.data.table import as_text
 from bertcls.errors import UserError
 from bertcls.log import log
+from bertcls.wording import listing
 
 MAX_CLASSES = 10_000
 NO_LABEL = -1
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
-_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
+NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 
 
 def _spelling(value: str) -> str:
@@ -30,23 +31,16 @@ def _spelling(value: str) -> str:
 def label_key(value: str) -> str:
     """Values with one key are one class."""
     value = _spelling(value)
-    if _NUMBER.fullmatch(value):
+    if NUMBER.fullmatch(value):
         return "0" if value == "-0" else value.removeprefix("+")
     return " ".join(unicodedata.normalize("NFC", value).casefold().split())
 
 
 def _natural(name: str) -> tuple:
-    if _NUMBER.fullmatch(name):
+    if NUMBER.fullmatch(name):
         return 0, float(name), name
     parts = re.split(r"(\d{1,18})", name.casefold())
     return 1, [int(part) if index % 2 else part for index, part in enumerate(parts)], name
-
-
-def listing(items: Iterable[str], most: int = 8) -> str:
-    """The first few items, for a message."""
-    items = [item if len(item) <= 60 else f"{item[:57]}..." for item in items]
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
 
 
 @dataclass(frozen=True)
@@ -174,21 +168,4 @@ def _refuse_too_many(classes: Mapping[str, Counter[str]], where: str) -> None:
         raise UserError(
             f"A model can have up to {MAX_CLASSES:,} classes, but {where} has {len(classes):,}. "
             "Merge rare classes, or check --label_column."
-        )
-
-
-def warn_of_other_tasks(names: Sequence[str]) -> None:
-    """For labels that are taken as classes, but are not clearly so."""
-    known = set(names)
-    parts = {name: re.findall(r"[^,;|\[\]\"']+", name) for name in names}
-    lists = [name for name, tags in parts.items() if len(tags) > 1 and known.issuperset(map(str.strip, tags))]
-    lists = lists or [name for name in names if name.startswith("[") and len(parts[name]) > 1]
-    if lists:
-        log.warning(
-            f"Labels such as {listing(map(repr, lists[:3]))} look like lists of tags. "
-            "Each combination counts as a class of its own. If they are tags, add --task multi_label."
-        )
-    elif len(names) > 20 and all(map(_NUMBER.fullmatch, names)):
-        log.warning(
-            f"Each of the {len(names):,} numbers counts as a class. If they are amounts, add --task regression."
         )

@@ -7,8 +7,9 @@ from typing import Any, TextIO
 
 from bertcls.data.grid import read_grid
 from bertcls.data.spool import Spool
-from bertcls.data.table import Table, cell_text, counted, excerpt
+from bertcls.data.table import Table, cell_text
 from bertcls.errors import UserError
+from bertcls.wording import counted, excerpt
 
 _DECODER = json.JSONDecoder(strict=False)  # People leave tabs and line breaks in strings.
 _GAP = re.compile(r"\s*")

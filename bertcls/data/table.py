@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bertcls.errors import UserError
+from bertcls.wording import excerpt
 
 BATCH_ROWS = 2048
 MAX_CELL_CHARACTERS = 1_000_000
@@ -110,11 +111,3 @@ def cell_too_long(name: str, start: str) -> UserError:
         f"A cell may hold up to {MAX_CELL_CHARACTERS:,} characters, but {name} has a longer one, at "
         f"{excerpt(start)}. Shorten it, or close the quote if one was left open."
     )
-
-
-def excerpt(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:60] + "...")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

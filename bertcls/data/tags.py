@@ -13,8 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from bertcls.data.labels import LabelCells, label_key
-from bertcls.data.table import as_text, cell_text, excerpt
+from bertcls.data.table import as_text, cell_text
 from bertcls.errors import UserError
+from bertcls.wording import excerpt
 
 SEPARATORS = ",;|，；、"
 FEWEST_LISTS = 0.01

@@ -9,18 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bertcls.data.table import (
-    BATCH_ROWS,
-    Table,
-    as_text,
-    cell_text,
-    check_cell_size,
-    column_names,
-    counted,
-    is_text,
-    strings,
-)
+from bertcls.data.table import BATCH_ROWS, Table, as_text, cell_text, check_cell_size, column_names, is_text, strings
 from bertcls.errors import UserError
+from bertcls.wording import counted
 
 
 def read_parquet(paths: list[Path], keep_blank_lines: bool) -> Table:

@@ -82,8 +82,8 @@ def saved_tokenizer(folder: Path, ends: Sequence[int], paired: bool) -> BareToke
         backend = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         backend.no_padding()
         backend.enable_truncation(options["model_max_length"], direction=options.get("truncation_side", "right"))
+        pad_token_id = backend.encode(options["pad_token"], add_special_tokens=False).ids[0]
         backend.encode_special_tokens = options.get("split_special_tokens", False)
-        pad_token_id = backend.token_to_id(options["pad_token"])
     except Exception as error:  # The tokenizers library raises this class itself.
         raise UserError(f"The tokenizer in {folder} cannot be read: {error}") from None
     names = options.get("model_input_names")

@@ -1,6 +1,5 @@
 """A folder for ONNX Runtime: the graph, the tokenizer, the config and an example."""
 
-import json
 import logging
 import shutil
 import warnings
@@ -18,6 +17,7 @@ from bertcls.engine.int8 import SEVEN_BITS
 from bertcls.engine.rows import Rows
 from bertcls.engine.scorers import ONNX_FILE
 from bertcls.errors import UserError
+from bertcls.files import write_json
 from bertcls.log import log
 from bertcls.model import BertclsModel
 from bertcls.training.batching import tensors
@@ -48,7 +48,7 @@ def write(model: BertclsModel, tokenizer: Tokenizer, sample: Rows, int8: bool, f
     cutting.save(str(folder / "tokenizer.json"))
     config = model.config.to_dict() | {"exported_as": "onnx-int8" if int8 else "onnx"}
     config = {name: value for name, value in config.items() if name not in ("auto_map", "_name_or_path")}
-    (folder / "config.json").write_text(json.dumps(config, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    write_json(folder / "config.json", config)
     shutil.copyfile(Path(__file__).with_name("example.py"), folder / "example.py")
 
 

@@ -50,4 +50,4 @@ def predict(text: str, pair: str | None = None, numbers: list[float] | None = No
 if __name__ == "__main__":
     step = 2 if config["text_pair_column"] else 1
     for at in range(1, len(sys.argv), step):
-        print(json.dumps(predict(sys.argv[at], sys.argv[at + 1] if step == 2 else None)))
+        print(json.dumps(predict(sys.argv[at], sys.argv[at + 1] if step == 2 else None), ensure_ascii=False))

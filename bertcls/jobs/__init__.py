@@ -1,1 +1,1 @@
-"""One file a job, each with one public function."""
+"""The public functions, one a file, and the steps that they share."""

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from bertcls.data.added_columns import with_column
 from bertcls.data.corpus import read_training_table
 from bertcls.data.examples import Split
-from bertcls.data.labels import listing
 from bertcls.data.language import language_of
 from bertcls.data.sources import open_splits
 from bertcls.data.splits import text_groups
-from bertcls.data.table import counted
 from bertcls.data.writing import check_output, write_table
 from bertcls.errors import UserError
-from bertcls.files import read_config
+from bertcls.files import is_ours
 from bertcls.hub.models import fetch_model
-from bertcls.jobs.outcome import with_column
 from bertcls.log import log
 from bertcls.settings import Column, Settings
 from bertcls.tasks.single_label import SingleLabel
+from bertcls.wording import counted, listing
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 OTHER_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -70,7 +69,7 @@ def audit(
     name = model_name_or_path or (ENGLISH_ENCODER if language_of(split.texts) == "en" else OTHER_ENCODER)
     log.info(f"Encoder: {name}.")
     folder = fetch_model(name, cache_dir=cache_dir)
-    if read_config(folder).get("model_type") == "bertcls":
+    if is_ours(folder):
         log.warning("If this model was trained on these rows, it has learned their wrong labels and will defend them.")
 
     from bertcls.data.suspicion import suspect

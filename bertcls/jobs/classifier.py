@@ -12,17 +12,18 @@ import numpy as np
 
 from bertcls.data.columns import Columns
 from bertcls.data.pairs import Pair
-from bertcls.data.table import cell_text, excerpt
+from bertcls.data.table import cell_text
 from bertcls.engine import suitability
 from bertcls.engine.rows import Rows
 from bertcls.engine.tokenizing import BareTokenizer, saved_tokenizer
 from bertcls.errors import UserError
-from bertcls.files import read_config
+from bertcls.files import is_ours, read_config
 from bertcls.hub import model_folder
 from bertcls.log import log, progress_bar, quiet_libraries
-from bertcls.run_folder import FORMAT_VERSION
+from bertcls.run_folder import MODEL_FORMAT
 from bertcls.tasks import task_of
 from bertcls.tasks.base import Predictions, Scored, all_logits
+from bertcls.wording import excerpt
 
 if TYPE_CHECKING:
     from bertcls.data.words import Reading
@@ -46,11 +47,11 @@ class Classifier:
         self.name, self.use_cpu, self.plain = str(model), use_cpu, plain
         self.folder = model_folder(model, cache_dir)
         self.config = config = read_config(self.folder)
-        if config.get("model_type") != "bertcls":
+        if not is_ours(self.folder):
             raise UserError(f"{model} is not a model that bertcls trained. Give the --output_dir of a run.")
-        if (version := config.get("format_version", 1)) > FORMAT_VERSION:
+        if (version := config.get("format_version", 1)) > MODEL_FORMAT:
             raise UserError(
-                f"{model} has format {version}, but this bertcls reads up to {FORMAT_VERSION}. Upgrade bertcls."
+                f"{model} has format {version}, but this bertcls reads up to {MODEL_FORMAT}. Upgrade bertcls."
             )
         self.task, self.columns = task_of(config), Columns.of_config(config)
         self._busy = threading.Lock()

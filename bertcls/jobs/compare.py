@@ -1,7 +1,6 @@
 """Train over poolings, seeds and other settings, and say which differences are real."""
 
 import hashlib
-import json
 import re
 import runpy
 import shutil
@@ -16,7 +15,7 @@ from bertcls import run_folder
 from bertcls.data.corpus import Corpus, prepare
 from bertcls.defaults import from_recipe
 from bertcls.errors import UserError
-from bertcls.files import replacing
+from bertcls.files import write_json
 from bertcls.hub.models import fetch_model, is_hub_id
 from bertcls.jobs.shared import Shared
 from bertcls.jobs.train import settings_of, train_run
@@ -172,7 +171,6 @@ def _conclude(
     with quiet_libraries():
         detail = run_page(runs[name][at], corpus, tokenizer(test.texts), predicted[name][at], model, tokenizer)
     write_page(comparison_page(comparison, runs, answers, task, test, detail), folder / run_folder.REPORT)
-    with replacing(folder / COMPARISON) as scratch:
-        scratch.write_text(json.dumps(comparison, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    write_json(folder / COMPARISON, comparison)
     shutil.rmtree(folder / SCRATCH, ignore_errors=True)
     return comparison

@@ -7,7 +7,6 @@ import numpy as np
 
 from bertcls.data.corpus import Corpus
 from bertcls.data.examples import Split
-from bertcls.data.table import counted
 from bertcls.data.words import Reading
 from bertcls.engine.rows import Rows
 from bertcls.log import log
@@ -22,6 +21,7 @@ from bertcls.training.explaining import read
 from bertcls.training.loading import token_limit
 from bertcls.training.path import choose_scoring_path
 from bertcls.training.tokenizing import Tokenizer
+from bertcls.wording import counted
 
 EXPLAINED_SHARE = 0.006
 """Of the tokens that a run went through. Explaining one takes as long as training on three or four."""

@@ -7,7 +7,6 @@ from typing import Any
 from bertcls.data.columns import choose_columns
 from bertcls.data.examples import Split, read_labelled, read_rows
 from bertcls.data.sources import open_table
-from bertcls.data.table import counted
 from bertcls.errors import UserError
 from bertcls.files import refuse_export
 from bertcls.jobs.classifier import Classifier
@@ -17,6 +16,7 @@ from bertcls.reports.command import evaluating_command
 from bertcls.reports.page import in_the_way, write_page
 from bertcls.settings import Column
 from bertcls.tasks.base import Predictions
+from bertcls.wording import counted
 
 
 def evaluate(

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from bertcls.data.added_columns import with_predictions
 from bertcls.errors import UserError
 from bertcls.jobs.classifier import Classifier
-from bertcls.jobs.outcome import with_predictions
 
 
 def explain(

@@ -10,6 +10,7 @@ from bertcls.exporting import checking
 from bertcls.files import refuse_export
 from bertcls.jobs.classifier import Classifier
 from bertcls.log import log, quiet_libraries
+from bertcls.run_folder import PREDICTIONS
 
 FORMATS = ("onnx", "onnx-int8", "transformers")
 TEXTS_IF_EXACT, TEXTS_IN_INT8 = 50, 500
@@ -35,7 +36,7 @@ def export(
         raise UserError(f"--output_dir must be new or empty, but {output_dir} is not. Remove it, or give another name.")
     source = Classifier(Classifier.of(model, cache_dir).folder, use_cpu=True, plain=True)
     refuse_export(source.folder)
-    if data is None and (tested := source.folder / "predictions.csv").is_file():
+    if data is None and (tested := source.folder / PREDICTIONS).is_file():
         data, encoding = tested, None
     if data is None and kind == "onnx-int8":
         raise UserError("int8 is prepared and checked on real texts, but the model came without any. Give --data FILE.")

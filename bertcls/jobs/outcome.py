@@ -1,41 +1,12 @@
-"""What becomes of predictions: new columns beside the user's, and scores beside the baselines'."""
+"""A test's scores, beside the baselines'."""
 
-import platform
-from importlib.metadata import version
-from typing import Any, TypeVar
-
-import numpy as np
-import pyarrow as pa
+from typing import Any
 
 from bertcls.data.corpus import Corpus
 from bertcls.data.examples import Split
-from bertcls.data.writing import JOINED_BY
 from bertcls.log import log
 from bertcls.reports.uncertainty import reliability
 from bertcls.tasks.base import Predictions, Task
-
-Rows = TypeVar("Rows", pa.Table, pa.RecordBatch)
-
-
-def with_predictions(rows: Rows, predicted: Predictions, task: Task, blank: np.ndarray | None = None) -> Rows:
-    answers = task.as_cells(predicted.answers, blank)
-    rows = with_column(rows, "prediction", answers, {JOINED_BY: task.separator} if task.separator else None)
-    return with_column(
-        rows,
-        "confidence",
-        pa.array(predicted.confidence.round(6), mask=blank if task.has_confidence else np.ones(len(answers), bool)),
-    )
-
-
-def with_column(rows: Rows, name: str, cells: pa.Array, metadata: dict[bytes, Any] | None = None) -> Rows:
-    """A column of the user's with that name stays, as `input_NAME`."""
-    moved = name
-    while moved in rows.column_names:
-        moved = f"input_{moved}"
-    rows = (
-        rows.rename_columns([moved if each == name else each for each in rows.column_names]) if moved != name else rows
-    )
-    return rows.append_column(pa.field(name, cells.type, metadata=metadata), cells)
 
 
 def score_test(task: Task, corpus: Corpus, predicted: Predictions, collapsed_on_validation: bool) -> dict[str, Any]:
@@ -74,8 +45,3 @@ def calibration(task: Task, predicted: Predictions, test: Split) -> dict[str, An
         "before": reliability(predicted.uncalibrated[scored], right),
         "after": reliability(predicted.confidence[scored], right),
     }
-
-
-def versions() -> dict[str, str]:
-    packages = ("bertcls", "torch", "transformers", "accelerate", "datasets")
-    return {"python": platform.python_version()} | {name: version(name) for name in packages}

@@ -7,16 +7,17 @@ from typing import Any, TypedDict
 
 import pyarrow as pa
 
+from bertcls.data.added_columns import with_predictions
 from bertcls.data.columns import Columns, choose_columns
 from bertcls.data.examples import has_input, numbers_of, texts_of
 from bertcls.data.sources import open_table
-from bertcls.data.table import BATCH_ROWS, counted, strings
+from bertcls.data.table import BATCH_ROWS, strings
 from bertcls.data.writing import check_output, write_table
 from bertcls.errors import UserError
 from bertcls.jobs.classifier import Classifier
-from bertcls.jobs.outcome import with_predictions
 from bertcls.log import log, progress_bar
 from bertcls.settings import Column
+from bertcls.wording import counted
 
 
 class Prediction(TypedDict):

@@ -1,17 +1,19 @@
 """The part of `train` that needs torch: from prepared rows to a finished folder."""
 
+import platform
 import time
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from bertcls import defaults, run_folder
 from bertcls.checkpoints import FINAL, Checkpoints
+from bertcls.data.added_columns import with_predictions
 from bertcls.data.corpus import Corpus
-from bertcls.data.table import counted
 from bertcls.data.writing import write_table
 from bertcls.engine.rows import Rows
-from bertcls.jobs.outcome import score_test, versions, with_predictions
+from bertcls.jobs.outcome import score_test
 from bertcls.jobs.shared import Shared
 from bertcls.jobs.starting import for_the_rows, starting_model, tokenized
 from bertcls.log import log, quiet_libraries
@@ -31,6 +33,7 @@ from bertcls.training.saving import save_model, weight_bytes
 from bertcls.training.scoring import predict_together
 from bertcls.training.state_cache import Store
 from bertcls.training.tokenizing import Tokenizer
+from bertcls.wording import counted
 
 
 @quiet_libraries()
@@ -93,7 +96,7 @@ def run(
         **origin,
         "validation": None,
         **outcome,
-        "versions": versions(),
+        "versions": _versions(),
         "identity": checkpoints.identity,
     }
     return processes.on_main(lambda: _finish(record, corpus, test, predicted, model, tokenizer, checkpoints, store))
@@ -131,7 +134,7 @@ def _finish(
 ) -> dict[str, Any]:
     staged, task = checkpoints.path(FINAL), task_of(vars(model.config))
     results = record | score_test(task, corpus, predicted, record.get("collapsed", False))
-    write_table(staged / "predictions.csv", with_predictions(corpus.test.rows, predicted, task).to_batches())
+    write_table(staged / run_folder.PREDICTIONS, with_predictions(corpus.test.rows, predicted, task).to_batches())
     (staged / "README.md").write_text(model_card(results, model.config.to_dict()), encoding="utf-8")
     started = time.perf_counter()
     from bertcls.jobs.diagnosis import run_page  # Only the main process needs matplotlib.
@@ -143,3 +146,8 @@ def _finish(
     results["report_seconds"] = time.perf_counter() - started
     run_folder.finish(checkpoints, results)
     return results
+
+
+def _versions() -> dict[str, str]:
+    packages = ("bertcls", "torch", "transformers", "accelerate", "datasets")
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}

@@ -27,6 +27,8 @@ FEWEST_ROWS_TO_CHOOSE = 200
 def for_the_rows(settings: Settings, corpus: Corpus, began: Mapping[str, Any]) -> Settings:
     """Fills in what the training labels decide. The values that a resumed run `began` with win."""
     task, labels = corpus.task, corpus.train.labels
+    if corpus.columns.pair and settings.truncation == "head_tail":
+        raise UserError("--truncation head_tail is for single texts. Of a pair, the longer text loses its end.")
     few = len(labels) < max(ENOUGH_ROWS, FEW_ROWS_A_CLASS * len(task.names))
     plain_texts = not (corpus.columns.pair or corpus.columns.numeric)
     own_schedule = settings.freeze_encoder or settings.training.keys() & {"num_train_epochs", "max_steps"}
@@ -73,8 +75,6 @@ def starting_model(settings: Settings, base: Path, corpus: Corpus) -> tuple[Bert
     if columns.pair and length < (fewest := stock.num_special_tokens_to_add(pair=True) + 2):
         raise UserError(f"--max_length must be at least {fewest} to keep a token of both texts, but is {length}.")
     if settings.truncation == "head_tail" or (settings.truncation is None and too_long >= MANY_LONG_TEXTS):
-        if columns.pair:
-            raise UserError("--truncation head_tail is for single texts. Of a pair, the longer text loses its end.")
         model.config.kept_ends = [length - length // 2, length // 2]
         stock.model_max_length = UNLIMITED
     return model, Tokenizer(stock, model.config.kept_ends), new_head

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bertcls.defaults import as_record
+from bertcls.defaults import as_record, in_memory
 from bertcls.settings import Settings
 
 _LEFT_OUT = ("data", "recipe", "overwrite", "push_to_hub", "hub_model_id", "public")
@@ -42,7 +42,7 @@ def _command(job: str, start: list[str], settings: Settings, varied: Mapping[str
         for name, value in as_record(settings).items()
         if name not in _LEFT_OUT and value is not None and value != usual.get(name)
     } | dict(varied)
-    if not settings.recipe and (settings.class_names or not isinstance(settings.data, str | Path)):
+    if not settings.recipe and (settings.class_names or in_memory(settings)):
         return _in_python(job, [settings.data], flags)
     flags.pop("class_names", None)
     return _in_shell(start, flags)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from bertcls.data.examples import Split
-from bertcls.data.table import counted
 from bertcls.reports import charts
-from bertcls.reports.comparing import NO_DIFFERENCE, Runs, conclusion, tables
-from bertcls.reports.page import Block, Case, Cases, Chart, Code, Page, Section, shorten
+from bertcls.reports.comparing import NO_DIFFERENCE, Runs
+from bertcls.reports.comparison_text import conclusion, tables
+from bertcls.reports.page import Block, Case, Cases, Chart, Code, Page, Section
 from bertcls.reports.sections import series
 from bertcls.tasks.base import Task
+from bertcls.wording import counted, shorten
 
 ROWS_SHOWN = 100
 CHARACTERS_SHOWN = 600

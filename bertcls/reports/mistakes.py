@@ -10,9 +10,10 @@ import numpy as np
 
 from bertcls.data.examples import Split
 from bertcls.data.words import Reading
-from bertcls.reports.page import Case, shorten
+from bertcls.reports.page import Case
 from bertcls.reports.views import view_of
 from bertcls.tasks.base import Task
+from bertcls.wording import shorten
 
 if TYPE_CHECKING:
     from bertcls.data.baselines import Baselines

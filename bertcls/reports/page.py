@@ -83,10 +83,6 @@ class Page:
         return [chart for block in blocks if isinstance(block, list) for chart in block]
 
 
-def shorten(text: str, most: int = 80) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
 def in_the_way(html: Path, job: str) -> list[Path]:
     """The files that `write_page` could replace, unless they are an earlier report by the same job."""
     with suppress(OSError), html.open("rb") as file:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bertcls.data.table import cell_text, counted
+from bertcls.data.table import cell_text
 from bertcls.reports import charts, uncertainty
 from bertcls.reports.card import shown_settings
 from bertcls.reports.findings import Findings
@@ -14,6 +14,7 @@ from bertcls.reports.reading import baseline_title, capital
 from bertcls.reports.summary import advice, summary
 from bertcls.reports.views import view_of
 from bertcls.schedule import rows_a_step
+from bertcls.wording import counted
 
 LENGTH_RANGES = 5
 FAULTS = {

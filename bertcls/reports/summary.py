@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from bertcls.data.table import counted
 from bertcls.reports.findings import Findings
 from bertcls.reports.reading import baseline_phrase
 from bertcls.reports.views import view_of
+from bertcls.wording import counted
 
 MOST_ADVICE = 3
 WIDE_INTERVAL = 0.1

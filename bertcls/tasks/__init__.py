@@ -39,4 +39,7 @@ def find_task(cells: LabelCells, given: str | None, class_names: Mapping[str, st
             "decimal comma. Set --task to multi_label, regression or single_label."
         )
     log.info(f"Task: {kind.name}{'' if given else f', as {kind.sign}. --task sets another'}.")
-    return kind.found_in(cells, class_names)
+    task = kind.found_in(cells, class_names)
+    if not given:
+        task.warn_if_doubtful()
+    return task

@@ -107,6 +107,9 @@ class Task(ABC):
     @abstractmethod
     def found_in(cls, cells: LabelCells, class_names: Mapping[str, str]) -> Self: ...
 
+    def warn_if_doubtful(self) -> None:  # noqa: B027
+        """For labels that were read as this task unasked, but look like another's."""
+
     @abstractmethod
     def encode(self, cells: LabelCells) -> Encoded:
         """Refuses a second file that writes its labels in another way."""
@@ -140,9 +143,9 @@ class Task(ABC):
         """What chooses the best checkpoint and a comparison's winner."""
         return "macro_f1" if self.is_unbalanced(labels) else next(iter(self.metrics))
 
-    @abstractmethod
     def weights(self, labels: np.ndarray, power: float) -> np.ndarray:
         """(outputs,) for the loss. With a `power` of 1, rare and common labels count the same in all."""
+        raise NotImplementedError("Only a task that `has_classes` has this.")
 
     def scaling(self, labels: np.ndarray) -> dict[str, Any]:
         """Config fields that the training rows decide."""
@@ -151,9 +154,9 @@ class Task(ABC):
     def starting_bias(self, labels: np.ndarray) -> np.ndarray:
         return np.zeros(len(self.names))
 
-    @abstractmethod
     def memberships(self, labels: np.ndarray) -> Any:
         """(rows, outputs), dense or sparse: which rows make up each output's mean text."""
+        raise NotImplementedError("Only a task that `has_classes` has this.")
 
     def tuning(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         """Config fields that the validation rows decide, beside the temperature."""

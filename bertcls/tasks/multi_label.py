@@ -12,11 +12,11 @@ import pyarrow as pa
 from scipy.special import expit, log_expit, logit
 
 from bertcls.data import tags
-from bertcls.data.labels import NO_LABEL, LabelCells, Labels, label_key, listing
-from bertcls.data.table import counted
+from bertcls.data.labels import NO_LABEL, LabelCells, Labels, label_key
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.tasks.base import Encoded, Layer, Metric, Task, exactly_right
+from bertcls.wording import counted, listing
 
 THRESHOLDS = np.arange(2, 99, 2) / 100
 BORROWED_ROWS = 30

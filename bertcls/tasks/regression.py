@@ -99,12 +99,6 @@ class Regression(Task):
         low, high, mean = map(show_number, (labels.min(), labels.max(), labels.mean()))
         log.info(f"The labels run from {low} to {high}, with a mean of {mean}.")
 
-    def weights(self, labels: np.ndarray, power: float) -> np.ndarray:
-        raise UserError("--class_weights needs classes or tags, but the task is regression. Leave it out.")
-
-    def memberships(self, labels: np.ndarray) -> Any:
-        raise UserError("--head_start class_means needs classes or tags, but the task is regression. Leave it out.")
-
     def scaling(self, labels: np.ndarray) -> dict[str, Any]:
         return {"target_mean": float(labels.mean()), "target_scale": float(labels.std()) or 1.0}
 

@@ -1,5 +1,6 @@
 """One class a text. A label is an index into the names, or `NO_LABEL`."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -7,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
-from bertcls.data.labels import NO_LABEL, LabelCells, Labels, listing, warn_of_other_tasks
+from bertcls.data.labels import NO_LABEL, NUMBER, LabelCells, Labels
 from bertcls.data.tags import as_classes
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.tasks.base import Encoded, Layer, Metric, Task, exactly_right
+from bertcls.wording import listing
 
 UNBALANCED = 4
 """The largest class's rows over the smallest's."""
@@ -40,8 +42,22 @@ class SingleLabel(Task):
     @classmethod
     def found_in(cls, cells: LabelCells, class_names: Mapping[str, str]) -> Self:
         found = Labels.found_in(_one_column(cells), class_names)
-        warn_of_other_tasks(found.names)
         return cls(found.names, {"label_aliases": found.aliases})
+
+    def warn_if_doubtful(self) -> None:
+        names, known = self.names, set(self.names)
+        parts = {name: re.findall(r"[^,;|\[\]\"']+", name) for name in names}
+        lists = [name for name, tags in parts.items() if len(tags) > 1 and known.issuperset(map(str.strip, tags))]
+        lists = lists or [name for name in names if name.startswith("[") and len(parts[name]) > 1]
+        if lists:
+            log.warning(
+                f"Labels such as {listing(map(repr, lists[:3]))} look like lists of tags. "
+                "Each combination counts as a class of its own. If they are tags, add --task multi_label."
+            )
+        elif len(names) > 20 and all(map(NUMBER.fullmatch, names)):
+            log.warning(
+                f"Each of the {len(names):,} numbers counts as a class. If they are amounts, add --task regression."
+            )
 
     def encode(self, cells: LabelCells) -> Encoded:
         classes, cells = Labels(self.names, self.config.get("label_aliases", {})), _one_column(cells)

@@ -53,6 +53,9 @@ def check_flags(settings: Settings, task: Task) -> None:
     flags = settings.training
     if settings.target_accuracy and "accuracy" not in task.metrics:
         raise UserError(f"The task is {task.name}, which has no accuracy to reach. Leave out --target_accuracy.")
+    if not task.has_classes and (settings.class_weights not in (None, "none") or settings.head_start == "class_means"):
+        flag = "--head_start class_means" if settings.head_start == "class_means" else "--class_weights"
+        raise UserError(f"{flag} needs classes or tags, but the task is {task.name}. Leave it out.")
     known = {entry.name: entry.default for entry in fields(TrainingArguments)}
     for name, value in flags.items():
         if name not in known:

@@ -1,22 +1,21 @@
 """The model and tokenizer that a run starts from."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import AddedToken
-from torch import nn
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, set_seed
+from transformers import PreTrainedTokenizerBase, set_seed
 
 from bertcls.errors import UserError
+from bertcls.files import is_ours
 from bertcls.log import log
 from bertcls.model import BertclsConfig, BertclsModel
 from bertcls.model.pooling import POOLINGS
 from bertcls.settings import Settings
-from bertcls.training.loading import is_ours, load_classifier, load_encoder, load_tokenizer
+from bertcls.training.encoder import add_tokens, freeze_layers
+from bertcls.training.loading import load_classifier, load_encoder, load_tokenizer
 
 # What an encoder's config says about its past: its folder, its old head, its version.
 _HISTORY = (
@@ -28,8 +27,6 @@ _HISTORY = (
     "label2id",
     "transformers_version",
 )
-# Thai, kana and Chinese characters have no word boundaries to keep to.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 
 def build_model(
@@ -44,7 +41,7 @@ def build_model(
     earlier = load_classifier(folder) if is_ours(folder) else None
     encoder, trained_pooler = (earlier.encoder, True) if earlier else load_encoder(folder)
     tokenizer = load_tokenizer(folder)
-    _add_tokens(encoder, tokenizer, settings.add_tokens)
+    add_tokens(encoder, tokenizer, settings.add_tokens)
 
     usual = "mean" if settings.head_start == "class_means" else "cls"  # It says more before any training.
     pooling = settings.pooling or (earlier.config.pooling if earlier else usual)
@@ -65,7 +62,7 @@ def build_model(
         if settings.freeze_encoder:
             raise UserError("This checkpoint's pooler was never trained. With --freeze_encoder, use --pooling mean.")
         log.info("This checkpoint has no trained pooler, so it starts from random weights.")
-    _freeze_layers(encoder, settings.freeze_layers)
+    freeze_layers(encoder, settings.freeze_layers)
     kept_head = earlier is not None and _take_over_head(model, earlier)
     return model, tokenizer, not kept_head
 
@@ -80,22 +77,6 @@ def check_pooling(name: str | None) -> None:
         raise UserError(f"--pooling is {name!r}. Choose from: {', '.join(POOLINGS)}.")
 
 
-def encoder_layers(encoder: PreTrainedModel) -> nn.ModuleList | None:
-    """The stack of layers, under whatever name the family gives it. None where layers share weights."""
-    stacks = (module for module in encoder.modules() if isinstance(module, nn.ModuleList))
-    return next((stack for stack in stacks if len(stack) == encoder.config.num_hidden_layers), None)
-
-
-def switch_off_dropout(encoder: PreTrainedModel) -> None:
-    """In the modules alone, so the saved config keeps the encoder's own shares."""
-    for module in encoder.modules():
-        if isinstance(module, nn.Dropout):
-            module.p = 0.0
-        for name in ("dropout", "attention_dropout"):  # Some families keep the share as a number.
-            if isinstance(getattr(module, name, None), float):
-                setattr(module, name, 0.0)
-
-
 def _scaling(numbers: np.ndarray | None) -> dict[str, Any]:
     if numbers is None:
         return {}
@@ -106,34 +87,6 @@ def _scaling(numbers: np.ndarray | None) -> dict[str, Any]:
         "numeric_mean": known.mean(axis=0).filled(0).tolist(),
         "numeric_scale": np.where(constant, 1, scale).tolist(),
     }
-
-
-@torch.no_grad()
-def _add_tokens(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, words: Sequence[str]) -> None:
-    """A new token starts as the mean of the pieces that it replaces, so the encoder reads it much as before."""
-    if not words:
-        return
-    before = len(tokenizer)
-    pieces = {word: tokenizer.encode(word, add_special_tokens=False) for word in words}
-    # A word that is one known piece already would only lose what the encoder knows of it.
-    new = [word for word, ids in pieces.items() if len(ids) > 1 or ids == [tokenizer.unk_token_id]]
-    tokenizer.add_tokens([AddedToken(word, single_word=not _UNSPACED.search(word)) for word in new])
-    if len(tokenizer) > encoder.get_input_embeddings().num_embeddings:
-        encoder.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    table = encoder.get_input_embeddings().weight
-    for word in new:
-        table[tokenizer.encode(word, add_special_tokens=False)[0]] = table[pieces[word]].mean(dim=0)
-    log.info(f"Added {len(tokenizer) - before} of the {len(words)} tokens. The vocabulary has {len(tokenizer):,}.")
-
-
-def _freeze_layers(encoder: PreTrainedModel, count: int) -> None:
-    if not count:
-        return
-    layers = encoder_layers(encoder) or nn.ModuleList()
-    if count > len(layers):
-        raise UserError(f"--freeze_layers is {count}, but the encoder has {len(layers)} separate layers.")
-    for part in (getattr(encoder, "embeddings", encoder.get_input_embeddings()), *layers[:count]):
-        part.requires_grad_(False)
 
 
 @torch.no_grad()

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bertcls.data.table import counted
 from bertcls.engine.rows import Rows
 from bertcls.log import log, quiet_libraries
 from bertcls.model import BertclsModel
@@ -17,6 +16,7 @@ from bertcls.training.loading import token_limit
 from bertcls.training.path import ComputePath, choose_path
 from bertcls.training.state_cache import StateCache, Store
 from bertcls.training.tokenizing import Tokenizer
+from bertcls.wording import counted
 
 
 @quiet_libraries()

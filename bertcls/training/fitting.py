@@ -16,8 +16,8 @@ from bertcls.model import BertclsModel
 from bertcls.settings import Settings
 from bertcls.training import hardware, processes
 from bertcls.training.arguments import build_arguments, total_steps
-from bertcls.training.building import switch_off_dropout
 from bertcls.training.class_means import start_from_class_means
+from bertcls.training.encoder import switch_off_dropout
 from bertcls.training.optimizing import Optimizing
 from bertcls.training.path import ComputePath, choose_path
 from bertcls.training.saving import weight_bytes

@@ -13,11 +13,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 
 from bertcls.errors import UserError
 from bertcls.files import read_config, refuse_export
-from bertcls.model import BertclsConfig, BertclsModel
-
-
-def is_ours(folder: Path) -> bool:
-    return read_config(folder).get("model_type") == BertclsConfig.model_type
+from bertcls.model import BertclsModel
 
 
 def load_tokenizer(folder: Path) -> PreTrainedTokenizerBase:

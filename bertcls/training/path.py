@@ -14,7 +14,7 @@ from bertcls.errors import UserError
 from bertcls.model import BertclsModel
 from bertcls.settings import Settings
 from bertcls.training import hardware
-from bertcls.training.building import encoder_layers
+from bertcls.training.encoder import encoder_layers
 from bertcls.training.fast import allocator, first_token
 from bertcls.training.fast.products import PRODUCTS
 

@@ -19,7 +19,7 @@ def tokens_a_batch(device: torch.device) -> int:
     return 1_024 if device.type == "cpu" else 8_192
 
 
-def scored_rows(model: BertclsModel, rows: Rows, advance: Callable[[int], object] | None = None) -> Scored:
+def scored_rows(model: BertclsModel, rows: Rows, advance: Callable[[int], object]) -> Scored:
     """`advance` hears how many rows each batch finished."""
     return _score(model, rows, sorted_batches(rows.lengths, tokens_a_batch(model.device)), advance)
 
@@ -48,7 +48,7 @@ def _score_share(model: BertclsModel, rows: Rows, title: str) -> Scored:
 
 @torch.no_grad()
 def _score(
-    model: BertclsModel, rows: Rows, batches: list[np.ndarray], advance: Callable[[int], object] | None
+    model: BertclsModel, rows: Rows, batches: list[np.ndarray], advance: Callable[[int], object]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     model.eval()
     for batch in batches:
@@ -56,5 +56,4 @@ def _score(
             break
         inputs = tensors(rows, batch, model.device)
         yield batch, finite(model(**inputs).logits.float().cpu().numpy())
-        if advance:
-            advance(len(batch))
+        advance(len(batch))

@@ -158,3 +158,23 @@ def test_tokens(cli, encoder):
     assert (pair["token_type_ids"], pair["decoded"]) == ([0, 0, 0, 0, 1, 1], "[CLS] the lamp [SEP] so [SEP]")
     described = cli("tokens", encoder).out
     assert str(len(tiny.VOCABULARY)) in described and "[SEP] = 3" in described
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("train --overwrite d.csv --int8 false", {"data": "d.csv", "overwrite": True, "int8": False}),
+        ("push --public run me/x", {"run": "run", "repo_id": "me/x", "public": True}),
+        ("inspect --text_column review d.csv", {"data": "d.csv", "text_column": ["review"]}),
+    ],
+)
+def test_flags_may_come_first(line, wanted):
+    assert read_command(line.split())[1] == wanted
+
+
+def test_a_blank_column_still_counts_among_positions(tmp_path):
+    rows = [(text, "", label, "xy"[at % 2]) for at, (text, label) in enumerate(tiny.reviews(30))]
+    assert (
+        bertcls.inspect(tiny.write_csv(tmp_path / "d.csv", rows, None), label_column=3).labels.keys()
+        == tiny.WORDS.keys()
+    )

@@ -48,5 +48,6 @@ def test_a_saved_model_reads_raw_values_or_names(tmp_path, written, ids):
     path = tmp_path / "test.csv"
     path.write_text("text,label\n" + "".join(f"some words,{label}\n" for label in written))
     stars = SingleLabel(["1", "2", "3"], {"label_aliases": {"0": "1", "1": "2", "2": "3"}})
-    split = read_labelled(open_table(path), Columns(("text",), "label", ()), stars)
+    table = open_table(path)
+    split = read_labelled(table, Columns(("text",), "label", ()), stars, table.read())
     assert split.labels.tolist() == ids

@@ -235,3 +235,9 @@ def test_bad_settings_are_refused_and_leave_nothing(train, tmp_path, flags, mess
     with pytest.raises(UserError, match=message):
         train(**flags)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_split_in_memory_leaves_no_text_in_the_record(train):
+    test = pd.DataFrame({"text": ["a secret lamp", "great"], "label": ["bad", "good"], "item": [1, 2]})
+    results = train(test_file=test, max_steps=1)
+    assert "secret" not in json.dumps(results) and results["command"].startswith("bertcls.train(")

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bertcls.reports.findings import Findings
-from bertcls.reports.page import Block, Section, Table, shorten
+from bertcls.reports.page import Block, Section, Table
 from bertcls.reports.reading import class_rows
 from bertcls.tasks.base import Task
+from bertcls.wording import shorten
 
 MOST_CLASSES_LISTED = 200
 RARE = 10

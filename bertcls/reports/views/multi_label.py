@@ -8,10 +8,11 @@ from scipy.special import expit
 
 from bertcls.reports import charts
 from bertcls.reports.findings import Findings
-from bertcls.reports.page import Block, Chart, Section, shorten
+from bertcls.reports.page import Block, Chart, Section
 from bertcls.reports.views.base import RARE, View, class_table
 from bertcls.tasks.base import Task
 from bertcls.tasks.multi_label import MultiLabel
+from bertcls.wording import shorten
 
 MOST_TAGS_DRAWN = 60
 NEAR_TIE = 0.1

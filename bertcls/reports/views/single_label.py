@@ -9,13 +9,13 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.special import softmax
 
-from bertcls.data.table import counted
 from bertcls.reports import charts
 from bertcls.reports.findings import Findings
-from bertcls.reports.page import Block, Chart, Section, Table, shorten
+from bertcls.reports.page import Block, Chart, Section, Table
 from bertcls.reports.uncertainty import wilson
 from bertcls.reports.views.base import RARE, View, class_table
 from bertcls.tasks.base import Task
+from bertcls.wording import counted, shorten
 
 MOST_CLASSES_DRAWN = 80
 PAIRS_LISTED = 10

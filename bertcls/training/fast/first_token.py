@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from bertcls.model import BertclsModel
-from bertcls.training.building import encoder_layers
+from bertcls.training.encoder import encoder_layers
 from bertcls.training.fast.patching import forwards_replaced
 
 PROBE_TOKENS = 5
