@@ -90,12 +90,12 @@ class StateCache:
             for pooling, file in pending.items():
                 opened[pooling].truncate(int(file.offsets[done]))
             for batch, (last, pooler_output) in zip(left, self._encoded(left, path), strict=True):
-                signals.stop_if_asked()
                 mask = self._mask(batch)
                 for pooling, file in pending.items():
                     states = last if pooling == "attention" else Pooling(pooling, self.width)(last, mask, pooler_output)
                     opened[pooling].write(states.float().cpu().numpy().astype(file.dtype).tobytes())
                 bar.update()
+                signals.stop_if_asked()
 
     def _encoded(self, batches: list[np.ndarray], path: ComputePath) -> Iterator[tuple[Tensor, Tensor | None]]:
         """The last hidden state and any pooler's output."""

@@ -110,11 +110,13 @@ def test_nearly_all_distinct_labels_are_a_mistake(tmp_path):
 
 @pytest.mark.parametrize(
     ("written", "warning"),
-    [(["joy", "fear", "joy, fear"], "lists of tags"), ([str(i / 8) for i in range(30)], "--task regression")],
+    [(["joy", "fear"] * 60 + ["joy, fear"], "lists of tags"), (list(map(str, range(30))), "--task regression")],
 )
 def test_labels_of_another_task_get_a_warning(prepared, capsys, written, warning):
-    prepared(written, task="single_label")
+    prepared(written)
     assert warning in capsys.readouterr().err
+    prepared(written, task="single_label")
+    assert warning not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("label_names", "names"), [({}, ["pos", "neg"]), ({"0": "好", "1": "差"}, ["好", "差"])])

@@ -10,12 +10,18 @@ import os
 import sys
 import tempfile
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 
+import transformers.models.bert.modeling_bert  # noqa: F401
+
 import bertcls.data.baselines
+import bertcls.jobs.diagnosis
 import bertcls.jobs.run
+import bertcls.tasks.linear
 import bertcls.training.metrics  # noqa: F401
 from bertcls.cli import main
+from bertcls.data.language import language_of
 from bertcls.engine.rows import Rows
 
 FILE_EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir"}
@@ -73,5 +79,8 @@ def in_fork(plan):
 
 
 if __name__ == "__main__":
+    language_of(["Its model loads once, for all forks."])
+    if find_spec("numba"):
+        import numba  # noqa: F401
     for line in sys.stdin:
         print(json.dumps(in_fork(json.loads(line))), flush=True)

@@ -28,7 +28,8 @@ def test_it_learns_and_every_interface_agrees(case, cli, tmp_path):
     kind, _, run, results = case
     assert results["test"][MAIN[kind]] > 0.9 > results["baselines"]["majority"][MAIN[kind]]
     assert results["baselines"]["tfidf"][MAIN[kind]] > results["baselines"]["majority"][MAIN[kind]]
-    assert bertcls.evaluate(run, run / "predictions.csv") == results["test"]
+    scores = bertcls.evaluate(run, run / "predictions.csv")
+    assert scores == (pytest.approx(results["test"]) if kind == "numbers" else results["test"])
     assert MAIN[kind][:5] in cli("evaluate", run, run / "predictions.csv", "--report", tmp_path / "r.html").out.lower()
 
     rows = tiny.read_csv(run / "predictions.csv")

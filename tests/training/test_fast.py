@@ -10,8 +10,9 @@ import pytest
 import torch
 
 from bertcls import Settings
+from bertcls.engine.suitability import NARROWEST_FOR_INT8
 from bertcls.model import BertclsConfig, BertclsModel
-from bertcls.training import hardware, path
+from bertcls.training import hardware
 from bertcls.training.fast import first_token
 from bertcls.training.fast.products import PRODUCTS, Product
 from bertcls.training.path import ComputePath, choose_path
@@ -140,7 +141,7 @@ def test_recomputed_activations_give_the_same_gradient():
 def test_the_choice_follows_the_cpu(monkeypatch, features, flags, precision, reason):
     monkeypatch.setattr(hardware, "cpu_has", lambda *names: bool(features) and bool({"avx2", *features} & set(names)))
     monkeypatch.setattr(Product, "is_exact", lambda _: True)
-    chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True, **flags))
+    chosen = choose_path(classifier(width=NARROWEST_FOR_INT8), Settings().override(use_cpu=True, **flags))
     assert chosen.precision == precision and reason in chosen.reason
 
 
@@ -156,14 +157,14 @@ def test_plain_turns_everything_off():
 def test_without_numba_the_next_best_path_runs(monkeypatch):
     monkeypatch.setitem(sys.modules, "bertcls.training.fast.kernels", None)
     monkeypatch.delattr("bertcls.training.fast.kernels")
-    chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
+    chosen = choose_path(classifier(width=NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
     assert chosen.precision != "int8" and "dropout" not in chosen.shortcuts and "Numba did not load" in chosen.reason
 
 
 @needs_avx2
 def test_seven_bits_learn(train, tmp_path, monkeypatch):
     monkeypatch.setattr(hardware, "cpu_has", lambda *names: "avx2" in names)
-    base = tiny.save_encoder(tmp_path / "base", width=path.NARROWEST_FOR_INT8)
+    base = tiny.save_encoder(tmp_path / "base", width=NARROWEST_FOR_INT8)
     results = train(model_name_or_path=base, learning_rate=1e-3, max_steps=20, use_cpu=True)
     assert results["path"]["precision"] == "int7" and results["test"]["accuracy"] > 0.9
 
@@ -183,7 +184,7 @@ def test_a_product_that_saturates_is_not_used(monkeypatch):
     for product in PRODUCTS.values():
         monkeypatch.setattr(type(product), "__call__", saturating)
     monkeypatch.setattr(hardware, "cpu_has", lambda *names: "avx2" in names)
-    chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
+    chosen = choose_path(classifier(width=NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
     assert chosen.precision == "fp32" and "failed a check" in chosen.reason
 
 
@@ -219,5 +220,5 @@ def test_with_no_folder_for_its_cache_the_next_best_path_runs(monkeypatch):
     monkeypatch.setattr("numba.core.dispatcher.Dispatcher.enable_caching", refuse)
     monkeypatch.delitem(sys.modules, "bertcls.training.fast.rounding")
     monkeypatch.delattr("bertcls.training.fast.rounding")
-    chosen = choose_path(classifier(width=path.NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
+    chosen = choose_path(classifier(width=NARROWEST_FOR_INT8), Settings().override(use_cpu=True))
     assert not {"dropout", "adamw"} & set(chosen.shortcuts) and "cannot cache" in chosen.reason

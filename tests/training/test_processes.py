@@ -7,8 +7,8 @@ import torch
 from safetensors.torch import load_file
 
 import bertcls
+from bertcls.engine.suitability import NARROWEST_FOR_INT8
 from bertcls.training.hardware import cpu_has
-from bertcls.training.path import NARROWEST_FOR_INT8
 from tests.support import running, tiny
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="accelerate's launcher is tried on Linux only")
