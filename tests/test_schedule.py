@@ -82,3 +82,4 @@ def test_few_rows_keep_the_last_weights_and_a_gentler_rate(encoder, reviews, tmp
     results = bertcls.train(reviews, model_name_or_path=encoder, output_dir=tmp_path)
     assert [results["settings"][name] for name in ("learning_rate", "load_best_model_at_end")] == [1e-4, False]
     assert results["best_step"] == results["steps"]
+    assert sum("eval_loss" in entry for entry in results["history"]) == 5

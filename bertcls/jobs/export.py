@@ -14,6 +14,7 @@ from bertcls.run_folder import PREDICTIONS
 
 FORMATS = ("onnx", "onnx-int8", "transformers")
 TEXTS_IF_EXACT, TEXTS_IN_INT8 = 50, 500
+FEW_TEXTS = 100
 
 
 def export(
@@ -65,6 +66,8 @@ def _write_checked(source: Classifier, kind: str, sample: checking.Sample | None
     model, tokenizer = source.loaded
     sample = sample or checking.made_up(tokenizer, source.columns)
     log.info(f"Writing {kind}, and checking it on {len(sample.texts):,} texts.")
+    if kind == "onnx-int8" and len(sample.texts) < FEW_TEXTS:
+        log.warning("So few texts say little about int8. Give more with --data FILE. They need no labels.")
     if kind == "transformers":
         as_stock.write(model, tokenizer, folder)
         found = as_stock.logits(folder, sample.texts).numpy()

@@ -19,6 +19,8 @@ from bertcls.training.path import ComputePath
 LOWER_IS_BETTER = ("loss", "rmse")
 MOST_STEPS_BETWEEN_VALIDATIONS = 500
 MOST_STEPS_WHEN_STOPPING_EARLY = 100
+VALIDATIONS_TO_WATCH = 5
+"""Where they choose nothing."""
 POINTS_ON_THE_LOSS_CURVE = 50
 
 _SHARDED = "the model is not sharded. Use `accelerate launch` for several GPUs"
@@ -73,18 +75,18 @@ def check_flags(settings: Settings, task: Task) -> None:
 def build_arguments(settings: Settings, path: ComputePath, steps_an_epoch: int, validates: bool) -> TrainingArguments:
     """The path's choices, then the user's flags. Validating and saving are always counted in steps."""
     flags = {name: value for name, value in settings.training.items() if name not in WITHOUT_EFFECT}
-    flags.pop("load_best_model_at_end", None)  # Ours to carry out, with or without checkpoints.
+    chooses = flags.pop("load_best_model_at_end", True)  # Ours to carry out, with or without checkpoints.
     stops_early = bool(settings.target_accuracy or settings.early_stopping_patience)
+    steps = total_steps(flags, steps_an_epoch)
+    apart = steps_an_epoch if chooses or stops_early else max(steps_an_epoch, math.ceil(steps / VALIDATIONS_TO_WATCH))
     defaults = {
         "output_dir": str(Path(settings.output_dir or "")),
         "eval_strategy": "steps",
-        "eval_steps": min(
-            steps_an_epoch, MOST_STEPS_WHEN_STOPPING_EARLY if stops_early else MOST_STEPS_BETWEEN_VALIDATIONS
-        ),
+        "eval_steps": min(apart, MOST_STEPS_WHEN_STOPPING_EARLY if stops_early else MOST_STEPS_BETWEEN_VALIDATIONS),
         "save_strategy": "steps",
         "save_steps": 0,  # By the clock alone.
         "save_total_limit": 2,
-        "logging_steps": max(1, total_steps(flags, steps_an_epoch) // POINTS_ON_THE_LOSS_CURVE),
+        "logging_steps": max(1, steps // POINTS_ON_THE_LOSS_CURVE),
         "logging_nan_inf_filter": False,
         "metric_for_best_model": "loss",
         "greater_is_better": not flags.get("metric_for_best_model", "loss").endswith(LOWER_IS_BETTER),
