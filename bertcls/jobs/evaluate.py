@@ -56,12 +56,10 @@ def evaluate(
     if not split.labelled.any():
         raise UserError(f"Scoring needs labels, but {table.name} has none. Set --label_column, or use `predict`.")
 
-    from bertcls.training.metrics import scores
-
     with progress_bar("Scoring", len(split), "text") as bar:
         predicted = classifier.classify(split.texts, split.numbers, bar.update, exact=not classifier.task.has_classes)
     cut = classifier.report_cut()
-    result = scores(classifier.task, predicted.answers, split)
+    result = classifier.task.scores(predicted.answers[split.labelled], split.labels[split.labelled], split.label_names)
     if page:
         flags = {
             "text_column": list(columns.text),

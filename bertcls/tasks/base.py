@@ -238,6 +238,10 @@ class Task(ABC):
     def measure(self, answers: np.ndarray, labels: np.ndarray) -> dict[str, float]:
         return {key: metric.measure(self.aligned(answers, labels), labels) for key, metric in self.metrics.items()}
 
+    def scores(self, answers: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
+        """As `test` in `results.json`."""
+        return self.measure(answers, labels) | self.details(answers, labels, names)
+
     @property
     def separator(self) -> str | None:
         """What parts the items of an answer in a CSV cell. With None, a list is written as JSON."""

@@ -27,8 +27,7 @@ class TaskScores(evaluate.Metric):
         return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
 
     def _compute(self, predictions: list[Any], references: list[Any], names: Sequence[str]) -> dict[str, Any]:
-        answers, labels = np.array(predictions), np.array(references)
-        return self.task.measure(answers, labels) | self.task.details(answers, labels, names)
+        return self.task.scores(np.array(predictions), np.array(references), names)
 
 
 def scores(task: Task, answers: np.ndarray, split: Split, rows: np.ndarray | bool = True) -> dict[str, Any]:
