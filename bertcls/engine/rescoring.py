@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 TOKENS_A_BATCH = 256
 """Larger batches outgrow a core's cache."""
 FEWEST_COMPARED = 24
-REACH = 6
+REACH = 4
 """A row is scored again if its margin is below this many root mean squares of the drift."""
 MOST_RESCORED = 0.6
 """Past this share, int8 saves nothing."""
