@@ -15,12 +15,18 @@ LONGEST_IN_LARGE_BATCHES = 128
 BASE_RATE, BASE_SIZE = 5e-5, 768 * 12
 """BERT-base's learning rate, and its width times its depth."""
 HIGHEST_RATE, HEAD_RATE = 2e-4, 3e-3
-HIGHEST_RATE_FROM_MEANS = 1e-4
-"""Such a head works from the first step, and a faster encoder would overfit its few rows."""
+HIGHEST_GENTLE_RATE = 1e-4
+"""For a head that starts from class means, and for classes of few pairs. A faster encoder would overfit them."""
+FEW_PAIRS = 2_000
 
 
 def with_schedule(
-    settings: Settings, train_rows: int, encoder_size: int, processes: int = 1, new_head: bool = True
+    settings: Settings,
+    train_rows: int,
+    encoder_size: int,
+    processes: int = 1,
+    new_head: bool = True,
+    class_pairs: bool = False,
 ) -> Settings:
     """Fills in the batch size, epochs, learning rates and dropout. `encoder_size` is width times depth."""
     training = dict(settings.training)
@@ -29,9 +35,10 @@ def with_schedule(
     training.setdefault("per_device_train_batch_size", 32 if short and undivided and train_rows >= ENOUGH_ROWS else 16)
     epochs = _epochs(train_rows, steps_an_epoch(training, train_rows, processes))
     brief = epochs == FEWEST_EPOCHS and not training.keys() & {"num_train_epochs", "max_steps"}
-    highest = HIGHEST_RATE_FROM_MEANS if settings.head_start == "class_means" else HIGHEST_RATE
+    few_pairs = class_pairs and train_rows < FEW_PAIRS
+    highest = HIGHEST_GENTLE_RATE if few_pairs or settings.head_start == "class_means" else HIGHEST_RATE
     rate = float(f"{min(highest, BASE_RATE * BASE_SIZE / encoder_size):.1g}")
-    head_rate = training.get("learning_rate", HEAD_RATE if new_head else rate)
+    head_rate = training.get("learning_rate", HEAD_RATE if new_head and not few_pairs else rate)
     own = {
         "encoder_dropout": not brief,  # Such a run ends before it overfits, so dropout would only slow its learning.
         "head_learning_rate": head_rate,

@@ -45,6 +45,11 @@ def test_smaller_encoders_learn_faster(size, rate):
     assert chosen(size=size).training["learning_rate"] == rate
 
 
+def test_few_pairs_learn_gently():
+    rates = [schedule.with_schedule(Settings(), rows, MINILM, class_pairs=True) for rows in (500, 5_000)]
+    assert [(own.training["learning_rate"], own.head_learning_rate) for own in rates] == [(1e-4, 1e-4), (2e-4, 3e-3)]
+
+
 def test_a_trained_head_keeps_to_the_encoders_rate():
     assert schedule.with_schedule(Settings(), 5_000, BASE, new_head=False).head_learning_rate == 5e-5
 

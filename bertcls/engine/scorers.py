@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 ONNX_FILE = "model.onnx"
 ROWS_AT_ONCE = 2_048
 """Their logits are held together."""
+TRIAL_ROWS = 64
+"""Where drift alone can rule out int8, a small first part spares a large one being scored twice."""
 
 
 def _parts(rows: Rows) -> list[np.ndarray]:
@@ -34,7 +36,10 @@ class Scorer:
 
     def __call__(self, rows: Rows, advance: Advance, exact: bool) -> Scored:
         rounds = not exact and int8_pays(self.model.config["encoder_config"], rows)
-        for part in _parts(rows):
+        parts = _parts(rows)
+        if rounds and not self.rescoring.rounded and np.isfinite(self.rescoring.task.tolerable_drift):
+            parts[:1] = filter(len, np.split(parts[0], [TRIAL_ROWS]))
+        for part in parts:
             if rounds and self.rescoring.pays:
                 yield part, self.rescoring.logits(rows, part, advance)
             else:

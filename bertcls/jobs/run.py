@@ -65,7 +65,8 @@ def run(
     settings = replace(settings, pooling=model.config.pooling, max_length=tokenizer.max_length, truncation=truncation)
     settings = settings if new_head else replace(settings, head_start=None)
     size = model.encoder.config.hidden_size * model.encoder.config.num_hidden_layers
-    settings = with_schedule(settings, len(train), size, processes.count(), new_head).override(**began)
+    class_pairs = bool(corpus.columns.pair) and corpus.task.has_classes
+    settings = with_schedule(settings, len(train), size, processes.count(), new_head, class_pairs).override(**began)
     checkpoints.resolved = defaults.resolved(settings)
     splits = {"train": train, "validation": validation, "test": test}
     counts = {name: len(rows) for name, rows in splits.items()}
