@@ -48,12 +48,12 @@ def main() -> None:
         if not (found := record.find({"recipe": name})):
             found = record.add({"recipe": name} | figures(bertcls.train(recipe(name, flags.data_dir)), metric))
         score = 100 * found["score"]
-        trained_on = "{name}, {threads} threads".format(**found["hardware"])
+        shown = metric if metric in found["tfidf"] else "accuracy"
+        tfidf = f"{100 * found['tfidf'][shown]:.1f} {shown}"
+        time = "{:.0f} min on {name}, {threads} threads".format(found["train_seconds"] / 60, **found["hardware"])
         outcome = f"{target} ({'met' if score >= target else 'missed'})" if target else "none"
-        table.append(
-            [name, found["encoder"], metric, f"{score:.2f}", outcome, f"{found['train_seconds'] / 60:.0f}", trained_on]
-        )
-    print_table(["Recipe", "Encoder", "Metric", "Score", "Target", "Minutes", "Trained on"], table)
+        table.append([name, found["encoder"], f"{score:.2f} {metric}", outcome, found["seed"], time, tfidf])
+    print_table(["Recipe", "Encoder", "Score", "Target", "Seed", "Training", "TF-IDF"], table)
 
 
 if __name__ == "__main__":
