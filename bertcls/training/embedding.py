@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from bertcls.engine.rows import Rows
 from bertcls.log import log, quiet_libraries
@@ -32,13 +31,11 @@ def embed(folder: Path, texts: Sequence[str], max_length: int) -> np.ndarray:
         return pooled(model, rows, path)
 
 
-@torch.no_grad()
 def pooled(model: BertclsModel, rows: Rows, path: ComputePath) -> np.ndarray:
     """(rows, hidden), through the model's pooling. The `path` must be applied."""
-    vectors = np.empty((len(rows), model.encoder.config.hidden_size), np.float32)
+    features = np.empty((len(rows), model.classifier.in_features), np.float32)
     with tempfile.TemporaryDirectory() as scratch:
         cache = StateCache(model.to(path.device), rows, Store(Path(scratch)), "texts")
         cache.fill(path)
-        for index, batch in enumerate(cache.batches):
-            vectors[batch] = cache.pooled(index).cpu().numpy()
-    return vectors
+        cache.write_features(features)
+    return features[:, : cache.width]

@@ -81,15 +81,13 @@ def _require_space(caches: Sequence[StateCache], checkpoints: Checkpoints, besid
     checkpoints.require_space(size - sum(cache.written for cache in caches) + beside)
 
 
-@torch.no_grad()
 def _feature_matrix(caches: Sequence[StateCache], shape: tuple[int, int], overflow: Path) -> np.ndarray:
     """The head's inputs, in the order of the rows."""
     fits = 4 * shape[0] * shape[1] <= MAX_BYTES_IN_MEMORY
     matrix = np.empty(shape, np.float32) if fits else np.memmap(overflow, np.float32, "w+", shape=shape)
     start = 0
     for cache in caches:
-        for index, batch in enumerate(cache.batches):
-            matrix[start + batch] = cache.features(index).cpu().numpy()
+        cache.write_features(matrix[start:])
         start += len(cache.rows)
     return matrix
 

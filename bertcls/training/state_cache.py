@@ -131,6 +131,12 @@ class StateCache:
         return self.model.with_numbers(self.pooled(index), self.numbers(index))
 
     @torch.no_grad()
+    def write_features(self, matrix: np.ndarray) -> None:
+        """In the order of the rows."""
+        for index, batch in enumerate(self.batches):
+            matrix[batch] = self.features(index).cpu().numpy()
+
+    @torch.no_grad()
     def scored(self) -> Scored:
         self.model.eval()
         for index, batch in enumerate(self.batches):
