@@ -18,7 +18,7 @@ RECIPE = Settings(
     max_length=256,
     truncation="head_tail",
     output_dir="runs/bbc_news",
-    training={"per_device_train_batch_size": 8, "learning_rate": 3e-5, "num_train_epochs": 1},
+    training={"per_device_train_batch_size": 8, "learning_rate": 3e-5, "num_train_epochs": 2},
 )
 
 if __name__ == "__main__":
