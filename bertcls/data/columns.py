@@ -46,6 +46,10 @@ class Columns:
         text, numeric, tags = (tuple(config.get(f"{role}_columns", ())) for role in ("text", "numeric", "tag"))
         return cls(text, config["label_column"], numeric, config.get("text_pair_column"), tags)
 
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        return self.text if self.pair is None else (*self.text, self.pair)
+
     def as_config(self) -> dict[str, Any]:
         return {
             "text_columns": list(self.text),

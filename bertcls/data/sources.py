@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -11,6 +11,7 @@ from typing import Any
 
 from bertcls.data.folders import SPLIT_WORDS, find_splits, read_class_folders
 from bertcls.data.formats import DATA_SUFFIXES, read_file
+from bertcls.data.grid import with_header_of
 from bertcls.data.table import Table
 from bertcls.data.typed import read_dataset, read_frame, read_parquet
 from bertcls.errors import UserError, did_you_mean
@@ -33,15 +34,17 @@ def open_table(
     cache_dir: str | Path | None = None,
     prefer: str = "test",
     keep_blank_lines: bool = False,
+    text_names: Iterable[str] = (),
 ) -> Table:
     """One table: of several splits, `prefer` if it is there, else the one furthest from training.
 
     With `keep_blank_lines`, a blank line inside a one-column file is a row, as is an empty record of JSON,
-    Parquet or a table in memory, so that results line up with the input.
+    Parquet or a table in memory, so that results line up with the input. A model's `text_names` mark a header
+    that nothing else does.
     """
     found = _Reader(encoding, cache_dir, keep_blank_lines).find(source)
     split = next(split for split in (prefer, "test", "validation", "train") if split in found)
-    table = found[split]()
+    table = with_header_of(found[split](), text_names)
     if len(found) > 1:
         table.notes.append(f"Read the {split} split, of {', '.join(found)}.")
     return table

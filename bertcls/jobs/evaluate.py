@@ -40,7 +40,7 @@ def evaluate(
     classifier = Classifier.of(model, cache_dir, plain)
     if page:
         refuse_export(classifier.folder)
-    table = open_table(data, encoding=encoding, cache_dir=cache_dir)
+    table = open_table(data, encoding=encoding, cache_dir=cache_dir, text_names=classifier.columns.text_names)
     rows = read_rows(table)
     columns = choose_columns(
         table,

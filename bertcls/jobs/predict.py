@@ -60,7 +60,9 @@ def predict_table(
 ) -> Iterator[pa.RecordBatch]:
     """Streams the rows of any readable source, with their predictions."""
     classifier = Classifier.of(model, cache_dir, plain)
-    table = open_table(source, encoding=encoding, cache_dir=cache_dir, keep_blank_lines=True)
+    table = open_table(
+        source, encoding=encoding, cache_dir=cache_dir, keep_blank_lines=True, text_names=classifier.columns.text_names
+    )
     columns = choose_columns(
         table,
         text_column=text_column,

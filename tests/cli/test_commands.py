@@ -178,3 +178,15 @@ def test_a_blank_column_still_counts_among_positions(tmp_path):
         bertcls.inspect(tiny.write_csv(tmp_path / "d.csv", rows, None), label_column=3).labels.keys()
         == tiny.WORDS.keys()
     )
+
+
+@pytest.mark.parametrize("names", [("Beschwerde",), ("#1 String", "#2 String")], ids=str)
+def test_the_models_own_column_names_mark_a_header(names, train, cli, tmp_path):
+    rows = [(*[text] * len(names), int(label == "good")) for text, label in tiny.reviews(60)]
+    pair = {"text_pair_column": names[1]} if names[1:] else {}
+    train(tiny.write_csv(tmp_path / "data.csv", rows, (*names, "label")), text_column=names[0], max_steps=1, **pair)
+    header = [name.upper() for name in names]
+    new = tiny.write_csv(tmp_path / "new.csv", [row[:-1] for row in rows[:5]], header)
+    done = cli("predict", tmp_path / "run", "--input", new, "--output", tmp_path / "out.csv")
+    assert [row[header[0]] for row in tiny.read_csv(tmp_path / "out.csv")] == [row[0] for row in rows[:5]]
+    assert "No row looks like a header" not in done.err
