@@ -6,6 +6,7 @@
 The second imports only what it needs, and saves the logits in the folder. The file has `text`, and any `text_pair`.
 """
 
+import copy
 import csv
 import json
 import os
@@ -31,13 +32,20 @@ def prepare(run: Path, folder: Path, _: Path) -> None:
 
 def predict(run: Path, folder: Path, source: Path) -> None:
     import onnxruntime
-    from tokenizers import Tokenizer
+    from tokenizers import Encoding, Tokenizer
 
     tokenizer = Tokenizer.from_file(str(run / "tokenizer.json"))
     tokenizer.enable_truncation(json.loads((run / "tokenizer_config.json").read_bytes())["model_max_length"])
     with source.open(encoding="utf-8", newline="") as file:
         _, *rows = csv.reader(file)
+    ends = json.loads((run / "config.json").read_bytes()).get("kept_ends")
     encoded = tokenizer.encode_batch([tuple(row) if row[1:] else row[0] for row in rows])
+    for row, whole in enumerate(encoded):
+        if ends and len(whole) > sum(ends):
+            tail = copy.copy(whole)
+            whole.truncate(ends[0])
+            tail.truncate(ends[1], direction="left")
+            encoded[row] = Encoding.merge([whole, tail])
     session = onnxruntime.InferenceSession(folder / "int8.onnx")
     fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
     order, logits = sorted(range(len(rows)), key=lambda row: -len(encoded[row])), list[np.ndarray]()
