@@ -215,7 +215,7 @@ class _Chooser:
         """A real name is trusted. A position is trusted only if the texts stand where they stood."""
         if not all(map(_position, (name, *trained_on.text))):
             return self._by_name(name)
-        texts = {self._by_position(_position(text)) for text in (*trained_on.text, trained_on.pair) if text}
+        texts = {self._by_position(_position(text)) for text in trained_on.text_names}
         prose = {found for found, profile in self.profiles.items() if profile.like_text}
         in_place = None not in texts and (texts <= prose or prose <= texts)
         return self._by_position(_position(name)) if in_place else None

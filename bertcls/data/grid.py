@@ -1,7 +1,7 @@
 """Rows of cells, from a text file or a sheet, to a table: title, header, empty and uneven rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import mode
 
@@ -76,9 +76,9 @@ def read_grid(
     return spool.table(header, notes)
 
 
-def with_header_of(table: Table, names: Iterable[str]) -> Table:
+def with_header_of(table: Table, names: Sequence[str]) -> Table:
     """A first row that passed for data is the header after all if it holds one of these column names."""
-    if NO_HEADER not in table.notes:
+    if not names or NO_HEADER not in table.notes:
         return table
     header = column_names(cell[0].as_py() for cell in next(table.batches()).columns)
     wanted = {name.casefold() for name in names} - set(column_names([""] * len(header)))

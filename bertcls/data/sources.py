@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -34,7 +34,7 @@ def open_table(
     cache_dir: str | Path | None = None,
     prefer: str = "test",
     keep_blank_lines: bool = False,
-    text_names: Iterable[str] = (),
+    text_names: Sequence[str] = (),
 ) -> Table:
     """One table: of several splits, `prefer` if it is there, else the one furthest from training.
 
