@@ -41,8 +41,8 @@ def test_it_learns_and_every_interface_agrees(case, cli, tmp_path):
         top_k=None,
     )
     if kind == "numbers":
-        assert found == pytest.approx([float(row["prediction"]) for row in rows], abs=2e-3)
-        assert found == pytest.approx([own[0]["score"] for own in piped], abs=2e-3)
+        assert found == pytest.approx([float(row["prediction"]) for row in rows], rel=1e-5, abs=1e-4)
+        assert found == pytest.approx([own[0]["score"] for own in piped], rel=1e-5, abs=1e-4)
         assert np.mean(found) == pytest.approx(np.mean([float(row["label"]) for row in rows]), abs=20)
     elif kind == "tags":
         config = json.loads((run / "config.json").read_bytes())
