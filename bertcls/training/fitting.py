@@ -18,6 +18,7 @@ from bertcls.training import hardware, processes
 from bertcls.training.arguments import build_arguments, total_steps
 from bertcls.training.class_means import start_from_class_means
 from bertcls.training.encoder import switch_off_dropout
+from bertcls.training.fast.graphs import Graphs
 from bertcls.training.optimizing import Optimizing
 from bertcls.training.path import ComputePath, choose_path
 from bertcls.training.saving import weight_bytes
@@ -120,8 +121,11 @@ def _fine_tune(
         start_from_class_means(model, train, path)
     starting = time.perf_counter() - started
     optimizing = Optimizing("adamw" in path.shortcuts, head_rate)
+    graphs = Graphs(model, train) if "graphs" in path.shortcuts else None
     try:
-        trainer = ClassifierTrainer(model, arguments, train, validation, selection, checkpoints, keep_best, optimizing)
+        trainer = ClassifierTrainer(
+            model, arguments, train, validation, selection, checkpoints, keep_best, optimizing, graphs
+        )
         trainer.get_optimizer_cls_and_kwargs(arguments, model)
     except (ImportError, RuntimeError, ValueError) as error:  # Such as a package that --report_to or --optim needs.
         raise UserError(f"The Trainer refuses these settings: {error}") from error

@@ -13,10 +13,16 @@ from bertcls.engine import suitability
 from bertcls.errors import UserError
 from bertcls.model import BertclsModel
 from bertcls.settings import Settings
-from bertcls.training import hardware
+from bertcls.training import hardware, processes
 from bertcls.training.encoder import encoder_layers
-from bertcls.training.fast import allocator, first_token
+from bertcls.training.fast import allocator, first_token, graphs
 from bertcls.training.fast.products import PRODUCTS
+
+NOT_IN_A_GRAPH = (
+    *("torch_compile", "torch_compile_backend", "torch_compile_mode", "torch_empty_cache_steps"),
+    *("gradient_checkpointing", "activation_checkpointing", "neftune_noise_alpha", "use_liger_kernel", "debug"),
+)
+"""Flags that add work to a pass which a replay might skip."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,8 @@ class ComputePath:
                 stack.enter_context(allocator.pages_kept())
             if {"dropout", "adamw"} & set(self.shortcuts):
                 self._apply_kernels(model, stack)
+            if "graphs" in self.shortcuts:
+                stack.enter_context(graphs.one_attention_kernel())
             stack.enter_context(first_token.only(unused))
             yield
 
@@ -102,8 +110,10 @@ def choose_path(model: BertclsModel, settings: Settings) -> ComputePath:
     if not settings.plain:
         tf32 = device == "cuda" and torch.cuda.get_device_capability() >= (8, 0) and flags.get("tf32", True)
         path = replace(path, tf32=tf32, batches="group_by_length", optimizer="adamw_torch_fused")
-        if device == "cpu":  # A GPU keeps to stock operations.
+        if device == "cpu":
             path = _on_cpu(path, model, settings)
+        elif device == "cuda" and not settings.freeze_encoder:
+            path = _on_gpu(path, model, flags)
     batches, optimizer = flags.get("train_sampling_strategy", path.batches), flags.get("optim", path.optimizer)
     return replace(path, batches=batches, optimizer=optimizer)
 
@@ -163,6 +173,20 @@ def _on_cpu(path: ComputePath, model: BertclsModel, settings: Settings) -> Compu
         if not no_kernels and usual:
             shortcuts.append("adamw")
     return replace(path, shortcuts=tuple(shortcuts))
+
+
+def _on_gpu(path: ComputePath, model: BertclsModel, flags: Mapping[str, Any]) -> ComputePath:
+    obstacles = {
+        "they have run on NVIDIA's GPUs only": torch.version.hip,
+        "they have run in one process only": processes.count() > 1,
+        "this kind of encoder may not allow them": model.encoder.config.model_type not in graphs.FAMILIES,
+        "numeric columns are scaled from the CPU": model.config.numeric_columns,
+        "--optim was given": flags.get("optim", path.optimizer) not in (path.optimizer, "adamw_torch", "sgd"),
+        **{f"--{name} was given": flags.get(name) for name in NOT_IN_A_GRAPH},
+    }
+    if obstacle := next(filter(obstacles.get, obstacles), None):
+        return replace(path, reason=f"{path.reason}; no graphs, as {obstacle}")
+    return replace(path, shortcuts=("graphs",))
 
 
 def _exact_shortcuts(model: BertclsModel) -> list[str]:

@@ -1,5 +1,6 @@
 """The Hugging Face Trainer, changed only in its batches, its optimizer, its validation and its checkpoints."""
 
+import math
 import time
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -20,6 +21,7 @@ from bertcls.log import log
 from bertcls.model import BertclsModel
 from bertcls.training import hardware, processes, signals
 from bertcls.training.batching import FILLER, TrainingBatches, tensors
+from bertcls.training.fast.graphs import Graphs
 from bertcls.training.optimizing import STOCK, Optimizing
 from bertcls.training.progress import Progress
 from bertcls.training.saving import weight_bytes
@@ -52,6 +54,7 @@ class ClassifierTrainer(Trainer):
         checkpoints: Checkpoints,
         keep_best: bool = True,
         optimizing: Optimizing = STOCK,
+        graphs: Graphs | None = None,
     ) -> None:
         self.progress = Progress(selection.metric)
         super().__init__(
@@ -66,12 +69,13 @@ class ClassifierTrainer(Trainer):
         self.remove_callback(ProgressCallback)
         self.remove_callback(PrinterCallback)
         self.selection, self.checkpoints, self.keep_best = selection, checkpoints, keep_best
-        self.optimizing = optimizing
+        self.optimizing, self.graphs = optimizing, graphs
         self.best_weights: dict[str, Tensor] = {}
         self.logits_by_step: dict[int, np.ndarray] = {}
         """Of the best and the latest validation, which saves running one again to calibrate."""
         self.step_batches: list[dict[str, Tensor]] = []
         self.rows_at_once = args.per_device_train_batch_size
+        self.last_loss = torch.zeros(())
         self.nan_batches = 0
         self.started = time.perf_counter()
 
@@ -94,6 +98,7 @@ class ClassifierTrainer(Trainer):
             raise
         finally:
             self.progress.close()
+            self._free_graphs()
         self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
 
         history, steps = self.state.log_history, self.state.global_step
@@ -131,31 +136,40 @@ class ClassifierTrainer(Trainer):
 
     def training_step(self, model: nn.Module, inputs: dict[str, Tensor], num_items_in_batch: Any = None) -> Tensor:
         """When memory runs out, redoes the step so far in smaller pieces. Its gradient stays the same."""
+        self._stop_if_nan()
         self.step_batches.append(inputs)
         batches = [inputs]
         while True:
             try:
                 with signals.immediate():  # The weights are still those of the step before.
-                    loss = self._accumulate(model, batches, num_items_in_batch)
-                break
+                    self.last_loss = self._accumulate(model, batches, num_items_in_batch)
+                return self.last_loss
             except RuntimeError as error:
                 if self.rows_at_once == 1 or not hardware.is_out_of_memory(error):
                     raise
             self.rows_at_once = (self.rows_at_once + 1) // 2
             log.warning(f"Out of memory. Going on with {self.rows_at_once} rows at once and the same batch size.")
             model.zero_grad()
+            self._free_graphs()
             batches = self.step_batches
 
-        self.nan_batches = 0 if loss.isfinite() else self.nan_batches + 1
+    def _stop_if_nan(self) -> None:
+        """Reads the loss one batch late, so that the CPU prepares the update while a GPU is still at work."""
+        self.nan_batches = 0 if math.isfinite(self.last_loss) else self.nan_batches + 1
         if self.nan_batches >= NAN_BATCHES:
             raise UserError(
                 f"The loss has been NaN for {NAN_BATCHES} batches, at step {self.state.global_step}. Train with a "
                 "lower --learning_rate (2e-5 is usual), or in fp32 with --plain."
             )
-        return loss
+
+    def _free_graphs(self) -> None:
+        if self.graphs:
+            self.graphs.clear()
 
     def _accumulate(self, model: nn.Module, batches: list[dict[str, Tensor]], rows_in_step: Any) -> Tensor:
         """Adds up the gradients of `batches`, and returns the loss of the last."""
+        direct = partial(super().training_step, model)
+        run = partial(self.graphs.run, direct) if self.graphs else direct
         for batch in batches:
             losses = []
             starts = range(0, len(batch["labels"]), self.rows_at_once)
@@ -163,7 +177,7 @@ class ClassifierTrainer(Trainer):
                 piece = {name: value[start : start + self.rows_at_once] for name, value in batch.items()}
                 last = batch is batches[-1] and start == starts[-1]
                 with nullcontext() if last else self.accelerator.no_sync(model):
-                    losses.append(super().training_step(model, piece, rows_in_step))
+                    losses.append(run(piece, rows_in_step))
         return torch.stack(losses).sum()
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
@@ -210,7 +224,7 @@ class ClassifierTrainer(Trainer):
 
     def save_checkpoint(self) -> None:
         """In the Trainer's format, so that it loads it, but without the pickled arguments."""
-        if not processes.is_main() or self.nan_batches:
+        if not processes.is_main() or not math.isfinite(self.last_loss):
             return
         notes = {"train_seconds": time.perf_counter() - self.started}
         size = checkpoint_bytes(self.model)
