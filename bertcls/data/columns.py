@@ -74,6 +74,11 @@ class Columns:
         return "; ".join(f"{role} from {names}" for role, names in roles.items() if names)
 
 
+def names_in(*flags: Column | Sequence[Column] | None) -> list[str]:
+    """The names and positions in column flags, as typed."""
+    return [str(column) for flag in flags for column in ([flag] if isinstance(flag, str | int) else flag or [])]
+
+
 def choose_columns(
     table: Table,
     *,
@@ -164,14 +169,13 @@ class _Chooser:
 
     def given(self, wanted: Column | Sequence[Column] | None, flag: str) -> tuple[str, ...]:
         names = []
-        for column in [wanted] if isinstance(wanted, str | int) else wanted or []:
-            typed = str(column)
+        for typed in names_in(wanted):
             name = self._by_name(typed)
             if name is None and typed.strip().isdecimal():
                 name = self._by_position(int(typed))
             if name is None:
                 raise self._error(
-                    f"{self.table.name} has no column {column!r}.{did_you_mean(typed, self.table.columns)}",
+                    f"{self.table.name} has no column {typed!r}.{did_you_mean(typed, self.table.columns)}",
                     f"Set {flag} to one of these names, or to a position from 1.",
                 )
             names.append(name)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pyarrow as pa
 
-from bertcls.data.columns import Columns, choose_columns
+from bertcls.data.columns import Columns, choose_columns, names_in
 from bertcls.data.examples import (
     Split,
     held_out_split,
@@ -126,7 +126,8 @@ def prepare(settings: Settings) -> Corpus:
 
 def _open_tables(settings: Settings) -> dict[str, Table]:
     encoding, cache_dir = settings.encoding, settings.cache_dir
-    tables = dict(open_splits(settings.source, encoding=encoding, cache_dir=cache_dir))
+    names = names_in(settings.text_column, settings.text_pair_column, settings.label_column, settings.numeric_columns)
+    tables = open_splits(settings.source, encoding=encoding, cache_dir=cache_dir, names=names)
     if "train" not in tables:
         raise UserError(f"Training needs a train split, but the data has only {listing(tables)}. Add one.")
     if settings.test_split == "validation" and settings.test_file is None:
@@ -138,7 +139,7 @@ def _open_tables(settings: Settings) -> dict[str, Table]:
         tables.pop("validation", None)
     for name, file in (("validation", settings.validation_file), ("test", settings.test_file)):
         if file is not None:
-            tables[name] = open_table(file, encoding=encoding, cache_dir=cache_dir, prefer=name)
+            tables[name] = open_table(file, encoding=encoding, cache_dir=cache_dir, prefer=name, names=names)
     return tables
 
 

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -19,7 +19,7 @@ from bertcls.wording import counted
 MAX_LINE_CHARACTERS = 10 * MAX_CELL_CHARACTERS
 
 
-def read_delimited(path: Path, encoding: str, notes: list[str], keep_blank_lines: bool) -> Table:
+def read_delimited(path: Path, encoding: str, notes: list[str], keep_blank_lines: bool, names: Sequence[str]) -> Table:
     name = str(path)
     with path.open("rb") as raw:
         has_mark = raw.read(3) == codecs.BOM_UTF8
@@ -39,7 +39,7 @@ def read_delimited(path: Path, encoding: str, notes: list[str], keep_blank_lines
         rows = parse(name, chain(head, lines), dialect)
         if has_mark and dialect.quoted:  # As `write_table` writes them.
             rows = _restored(rows, notes)
-        return read_grid(name, rows, notes, keep_blank_lines=keep_blank_lines, separator=dialect.separator)
+        return read_grid(name, rows, notes, keep_blank_lines=keep_blank_lines, names=names, separator=dialect.separator)
 
 
 def _lines(name: str, file: TextIO) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Workbooks: xlsx, xls, xlsb and ods."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from bertcls.data.table import Table, cell_text
 from bertcls.errors import UserError
 
 
-def read_excel(path: Path, keep_blank_lines: bool) -> Table:
+def read_excel(path: Path, keep_blank_lines: bool, names: Sequence[str]) -> Table:
     """Reads the visible sheet with the most rows: the first is often a cover or a page of notes."""
     try:
         with path.open("rb") as file:  # Given a path, the library would trust its extension.
@@ -33,7 +34,7 @@ def read_excel(path: Path, keep_blank_lines: bool) -> Table:
     if others := [repr(other.name) for other in sheets if other is not sheet]:
         notes.append(f"Read the longest sheet, {sheet.name!r}, and not {', '.join(others)}.")
     rows = (list(map(_text, row)) for row in sheet.iter_rows(preserve_errors=True))
-    return read_grid(str(path), rows, notes, keep_blank_lines=keep_blank_lines)
+    return read_grid(str(path), rows, notes, keep_blank_lines=keep_blank_lines, names=names)
 
 
 def _text(cell: Any) -> str:

@@ -1,6 +1,7 @@
 """Picks the reader for a file by its content, since extensions mislead."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from bertcls.data.decoding import encoding_of, open_text
@@ -29,7 +30,7 @@ _REFUSED = {
 }
 
 
-def read_file(path: Path, encoding: str | None, keep_blank_lines: bool) -> Table:
+def read_file(path: Path, encoding: str | None, keep_blank_lines: bool, names: Sequence[str]) -> Table:
     with path.open("rb") as raw:
         magic = raw.read(8)
     if magic.startswith(b"PAR1"):
@@ -37,7 +38,7 @@ def read_file(path: Path, encoding: str | None, keep_blank_lines: bool) -> Table
     if magic.startswith(_WORKBOOK):
         from bertcls.data.excel import read_excel
 
-        return read_excel(path, keep_blank_lines)
+        return read_excel(path, keep_blank_lines, names)
     for starts, reason in _REFUSED.items():
         if magic.startswith(starts):
             raise UserError(f"{path} is {reason} first.")
@@ -49,9 +50,9 @@ def read_file(path: Path, encoding: str | None, keep_blank_lines: bool) -> Table
     if re.match(r"<(!doctype html|html|\?xml|table)\b", start, re.IGNORECASE) and path.suffix.lower() != ".txt":
         raise UserError(f"{path} is a web page or XML, not a table. Download it again, or save it as CSV.")
     if not _is_json(start, path.suffix.lower()):
-        return read_delimited(path, codec, notes, keep_blank_lines)
+        return read_delimited(path, codec, notes, keep_blank_lines, names)
     with open_text(path, codec) as file:
-        return read_json(str(path), file, notes, keep_blank_lines)
+        return read_json(str(path), file, notes, keep_blank_lines, names)
 
 
 def _is_json(start: str, suffix: str) -> bool:

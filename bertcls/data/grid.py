@@ -5,35 +5,38 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import mode
 
-import pyarrow as pa
-
 from bertcls.data.header import Row, filled, find_header, known_names
 from bertcls.data.spool import Spool
-from bertcls.data.table import Table, column_names
+from bertcls.data.table import Table
 from bertcls.errors import UserError
 from bertcls.wording import counted, excerpt
 
 SAMPLE_ROWS = 1000
-NO_HEADER = "No row looks like a header, so the first is data and the columns are numbered."
 
 
 def read_grid(
-    name: str, rows: Iterator[Row], notes: list[str], *, keep_blank_lines: bool, separator: str | None = None
+    name: str,
+    rows: Iterator[Row],
+    notes: list[str],
+    *,
+    keep_blank_lines: bool,
+    names: Sequence[str],
+    separator: str | None = None,
 ) -> Table:
     """`separator` is what parted the cells in a text file, where a stray one shifts the rest of its row."""
     head = _head(rows)
     numbers = [number for number, row in enumerate(head) if filled(row)]
     sample = [head[number] for number in numbers]
-    at = find_header(sample)
+    at = find_header(sample, names)
     if at is None:
         header, start = None, 0
-        notes.append(NO_HEADER)
+        notes.append("No row looks like a header, so the first is data and the columns are numbered.")
     else:
         header, start = sample[at], numbers[at] + 1
         if at:
             title = excerpt(" ".join(sample[0]).strip())
             notes.append(f"Skipped {counted(at, 'title line')} above the header, starting with {title}.")
-        if not known_names(header):
+        if not known_names(header, names):
             notes.append(f"Took {excerpt(', '.join(header))} for the header, as it is unlike the rows below.")
         sample = sample[at + 1 :]
 
@@ -74,23 +77,6 @@ def read_grid(
             f"{first[how]:,}. Cells that a row lacks are blank."
         )
     return spool.table(header, notes)
-
-
-def with_header_of(table: Table, names: Sequence[str]) -> Table:
-    """A first row that passed for data is the header after all if it holds one of these column names."""
-    if not names or NO_HEADER not in table.notes:
-        return table
-    header = column_names(cell[0].as_py() for cell in next(table.batches()).columns)
-    wanted = {name.casefold() for name in names} - set(column_names([""] * len(header)))
-    if wanted.isdisjoint(map(str.casefold, header)):
-        return table
-
-    def stream() -> Iterator[pa.RecordBatch]:
-        for index, batch in enumerate(table.batches()):
-            yield batch.rename_columns(header).slice(0 if index else 1)
-
-    schema = pa.schema([(name, pa.string()) for name in header])
-    return Table(table.name, schema, stream, notes=[note for note in table.notes if note != NO_HEADER])
 
 
 def _head(rows: Iterator[Row]) -> list[Row]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import median
 
 Row = list[str]
@@ -39,23 +39,29 @@ def filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def known_names(row: Row) -> list[int]:
-    """The positions of the cells that are names which people give to columns."""
+def known_names(row: Row, expected: Collection[str] = ()) -> list[int]:
+    """The positions of the cells that are `expected`, or are names which people give to columns."""
     cells = {position: cell.strip() for position, cell in enumerate(row) if cell.strip()}
     if all(map(_could_be_name, cells.values())):
-        return [position for position, cell in cells.items() if _is_usual(cell, alone=len(cells) == 1)]
-    return [position for position, cell in cells.items() if _SURE_NAMES.fullmatch(cell.lower())]
+        usual = [position for position, cell in cells.items() if _is_usual(cell, alone=len(cells) == 1)]
+    else:
+        usual = [position for position, cell in cells.items() if _SURE_NAMES.fullmatch(cell.lower())]
+    given = {name.strip().casefold() for name in expected if not is_number(name)}
+    return [position for position, cell in cells.items() if position in usual or cell.casefold() in given]
 
 
-def find_header(rows: Sequence[Row]) -> int | None:
-    """The header's index among the first non-empty rows of a file. What is above it is a title."""
+def find_header(rows: Sequence[Row], expected: Collection[str] = ()) -> int | None:
+    """The header's index among the first non-empty rows of a file. What is above it is a title.
+
+    `expected` holds names that the user or a model gave to columns. They count as the usual names do.
+    """
     if not rows:
         return None
     width = Counter(map(filled, rows[::-1])).most_common(1)[0][0]
     top = range(min(len(rows), MAX_TITLE_ROWS + 1))
     # A lone cell above wider rows is a title, unless it is the `,text` that pandas writes.
     wide = [at for at in top if filled(rows[at]) >= min(width, 2) or (at == 0 and not rows[0][0].strip())]
-    names = {at: _count_names(rows[at], rows) for at in wide}
+    names = {at: _count_names(rows[at], rows, expected) for at in wide}
     # Rows as wide as the header above it may be data, so it then takes more to call them a title.
     named = [at for at in wide if names[at] > any(filled(row) >= filled(rows[at]) for row in rows[:at])]
     if named:
@@ -86,9 +92,9 @@ def _is_usual(cell: str, *, alone: bool) -> bool:
     return any(usual) and (all(usual) or " " not in cell or (not alone and words[-1] in ("text", "label", "id")))
 
 
-def _count_names(row: Row, rows: Sequence[Row]) -> int:
+def _count_names(row: Row, rows: Sequence[Row], expected: Collection[str]) -> int:
     """Counts known names, less those that come again in their column, as the class "question" does."""
-    names = known_names(row)
+    names = known_names(row, expected)
     others = [other for other in rows if other != row] if names else []  # Joined files repeat the header.
     return sum(_shape(row[at].strip()) not in map(_shape, _column(others, at)) for at in names)
 

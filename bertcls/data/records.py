@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
 from bertcls.data.grid import read_grid
@@ -15,7 +15,7 @@ _DECODER = json.JSONDecoder(strict=False)  # People leave tabs and line breaks i
 _GAP = re.compile(r"\s*")
 
 
-def read_json(name: str, file: TextIO, notes: list[str], keep_blank_lines: bool) -> Table:
+def read_json(name: str, file: TextIO, notes: list[str], keep_blank_lines: bool, names: Sequence[str]) -> Table:
     """The columns are all the keys that any record has, in the order of their first use."""
     records = _records(name, file)
     spool = Spool(name)
@@ -24,7 +24,7 @@ def read_json(name: str, file: TextIO, notes: list[str], keep_blank_lines: bool)
     for number, record in enumerate(records, 1):
         if number == 1 and not isinstance(record, dict):
             rows = (_cells(item) for part in ([record], records) for item in part)
-            return read_grid(name, rows, notes, keep_blank_lines=keep_blank_lines)
+            return read_grid(name, rows, notes, keep_blank_lines=keep_blank_lines, names=names)
         if not isinstance(record, dict | None):
             raise UserError(
                 f'Each record of {name} should be an object such as {{"text": "..."}}, but record '

@@ -11,7 +11,6 @@ from typing import Any
 
 from bertcls.data.folders import SPLIT_WORDS, find_splits, read_class_folders
 from bertcls.data.formats import DATA_SUFFIXES, read_file
-from bertcls.data.grid import with_header_of
 from bertcls.data.table import Table
 from bertcls.data.typed import read_dataset, read_frame, read_parquet
 from bertcls.errors import UserError, did_you_mean
@@ -22,9 +21,14 @@ _FILE_SUFFIXES = DATA_SUFFIXES | {".gz", ".zip", ".pkl", ".arrow", ".dat"}
 Openers = dict[str, Callable[[], Table]]
 
 
-def open_splits(source: Any, *, encoding: str | None = None, cache_dir: str | Path | None = None) -> dict[str, Table]:
-    """The tables of `source` under "train", "validation" and "test". A lone table is "train"."""
-    return {split: read() for split, read in _Reader(encoding, cache_dir, False).find(source).items()}
+def open_splits(
+    source: Any, *, encoding: str | None = None, cache_dir: str | Path | None = None, names: Sequence[str] = ()
+) -> dict[str, Table]:
+    """The tables of `source` under "train", "validation" and "test". A lone table is "train".
+
+    `names` are column names that the caller expects, which mark a header that nothing else does.
+    """
+    return {split: read() for split, read in _Reader(encoding, cache_dir, False, names).find(source).items()}
 
 
 def open_table(
@@ -34,17 +38,16 @@ def open_table(
     cache_dir: str | Path | None = None,
     prefer: str = "test",
     keep_blank_lines: bool = False,
-    text_names: Sequence[str] = (),
+    names: Sequence[str] = (),
 ) -> Table:
     """One table: of several splits, `prefer` if it is there, else the one furthest from training.
 
     With `keep_blank_lines`, a blank line inside a one-column file is a row, as is an empty record of JSON,
-    Parquet or a table in memory, so that results line up with the input. A model's `text_names` mark a header
-    that nothing else does.
+    Parquet or a table in memory, so that results line up with the input.
     """
-    found = _Reader(encoding, cache_dir, keep_blank_lines).find(source)
+    found = _Reader(encoding, cache_dir, keep_blank_lines, names).find(source)
     split = next(split for split in (prefer, "test", "validation", "train") if split in found)
-    table = with_header_of(found[split](), text_names)
+    table = found[split]()
     if len(found) > 1:
         table.notes.append(f"Read the {split} split, of {', '.join(found)}.")
     return table
@@ -57,6 +60,7 @@ class _Reader:
     encoding: str | None
     cache_dir: str | Path | None
     keep_blank_lines: bool
+    names: Sequence[str]
 
     def find(self, source: Any) -> Openers:
         if isinstance(source, str | PathLike):
@@ -101,7 +105,7 @@ class _Reader:
                 return read_parquet(paths, self.keep_blank_lines)
             if paths[0].is_dir():
                 return read_class_folders(paths[0], self.encoding)
-            return read_file(paths[0], self.encoding, self.keep_blank_lines)
+            return read_file(paths[0], self.encoding, self.keep_blank_lines, self.names)
         except OSError as error:
             raise _unreadable(paths[0], error) from None
 

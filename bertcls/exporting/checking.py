@@ -30,7 +30,7 @@ class Sample:
 
 def from_data(data: Any, trained_on: Columns, most: int, **reading: Any) -> Sample:
     """Evenly spaced rows, since files come sorted."""
-    table = open_table(data, text_names=trained_on.text_names, **reading)
+    table = open_table(data, names=trained_on.text_names, **reading)
     columns, rows = choose_columns(table, labelled=False, trained_on=trained_on), read_rows(table)
     texts, numbers = texts_of(rows, columns), numbers_of(rows, columns)
     usable = np.flatnonzero(has_input(texts, numbers))

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from bertcls.data.added_columns import with_column
+from bertcls.data.columns import names_in
 from bertcls.data.corpus import read_training_table
 from bertcls.data.examples import Split
 from bertcls.data.language import language_of
@@ -52,7 +53,7 @@ def audit(
     settings = Settings(text_column=text_column, label_column=label_column, max_length=max_length, task=task).override(
         seed=seed
     )
-    tables = open_splits(data, encoding=encoding, cache_dir=cache_dir)
+    tables = open_splits(data, encoding=encoding, cache_dir=cache_dir, names=names_in(text_column, label_column))
     everything, columns, kind = read_training_table(tables.get("train") or next(iter(tables.values())), settings)
     if columns.pair or not isinstance(kind, SingleLabel):
         found = "pairs of texts" if columns.pair else f"labels for {kind.name}"

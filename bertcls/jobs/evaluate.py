@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bertcls.data.columns import choose_columns
+from bertcls.data.columns import choose_columns, names_in
 from bertcls.data.examples import Split, read_labelled, read_rows
 from bertcls.data.sources import open_table
 from bertcls.errors import UserError
@@ -40,7 +40,8 @@ def evaluate(
     classifier = Classifier.of(model, cache_dir, plain)
     if page:
         refuse_export(classifier.folder)
-    table = open_table(data, encoding=encoding, cache_dir=cache_dir, text_names=classifier.columns.text_names)
+    names = names_in(text_column, text_pair_column, label_column, numeric_columns, classifier.columns.text_names)
+    table = open_table(data, encoding=encoding, cache_dir=cache_dir, names=names)
     rows = read_rows(table)
     columns = choose_columns(
         table,

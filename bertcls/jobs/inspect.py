@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bertcls.data.columns import choose_columns
+from bertcls.data.columns import choose_columns, names_in
 from bertcls.data.examples import label_cells, read_rows, to_split
 from bertcls.data.sources import open_splits
 from bertcls.data.writing import check_output, write_table
@@ -55,7 +55,8 @@ def inspect(
     """`output` gets the table as it was read. It comes first, as it helps most when columns are unclear."""
     if output is not None:
         check_output(output, data)
-    tables = open_splits(data, encoding=encoding, cache_dir=cache_dir)
+    names = names_in(text_column, text_pair_column, label_column, numeric_columns)
+    tables = open_splits(data, encoding=encoding, cache_dir=cache_dir, names=names)
     table = tables.get("train") or next(iter(tables.values()))
     rows = read_rows(table)
     if output is not None:

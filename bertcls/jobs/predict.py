@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import pyarrow as pa
 
 from bertcls.data.added_columns import with_predictions
-from bertcls.data.columns import Columns, choose_columns
+from bertcls.data.columns import Columns, choose_columns, names_in
 from bertcls.data.examples import has_input, numbers_of, texts_of
 from bertcls.data.sources import open_table
 from bertcls.data.table import BATCH_ROWS, strings
@@ -60,9 +60,8 @@ def predict_table(
 ) -> Iterator[pa.RecordBatch]:
     """Streams the rows of any readable source, with their predictions."""
     classifier = Classifier.of(model, cache_dir, plain)
-    table = open_table(
-        source, encoding=encoding, cache_dir=cache_dir, keep_blank_lines=True, text_names=classifier.columns.text_names
-    )
+    names = names_in(text_column, text_pair_column, numeric_columns, classifier.columns.text_names)
+    table = open_table(source, encoding=encoding, cache_dir=cache_dir, keep_blank_lines=True, names=names)
     columns = choose_columns(
         table,
         text_column=text_column,

@@ -190,3 +190,12 @@ def test_the_models_own_column_names_mark_a_header(names, train, cli, tmp_path):
     done = cli("predict", tmp_path / "run", "--input", new, "--output", tmp_path / "out.csv")
     assert [row[header[0]] for row in tiny.read_csv(tmp_path / "out.csv")] == [row[0] for row in rows[:5]]
     assert "No row looks like a header" not in done.err
+
+
+@pytest.mark.parametrize("above", ["", "\n", "Export of Monday\n\n"])
+def test_a_column_flag_marks_a_header(above, trained, cli, tmp_path):
+    texts = [text for text, _ in tiny.reviews(4)]
+    (tmp_path / "new.csv").write_text(f"{above}Said first,Said last\n" + "".join(f"{t},{t} a\n" for t in texts))
+    flags = ("--input", tmp_path / "new.csv", "--text_column", "said first", "--output", tmp_path / "out.csv")
+    cli("predict", trained, *flags)
+    assert [row["Said first"] for row in tiny.read_csv(tmp_path / "out.csv")] == texts
