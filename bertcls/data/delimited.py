@@ -30,12 +30,12 @@ def read_delimited(path: Path, encoding: str, notes: list[str], keep_blank_lines
             return list(islice((line for line in _lines(name, file) if '"' in line), SAMPLE_ROWS))
 
     with open_text(path, encoding) as file:
-        lines = _lines(name, file)
+        lines = _unfenced(_lines(name, file), notes)
         head = list(islice(lines, SAMPLE_ROWS))
         declared = None
         if head and (hint := re.fullmatch(r'"?sep=([^\w"\r\n])"?\1*\s*', head[0])):  # Excel's own hint.
             declared, head = hint[1], head[1:]
-        dialect = sniff(name, head, path.suffix.lower(), quoted_lines, declared)
+        dialect = sniff(name, head, path.suffix.lower(), quoted_lines, declared, names)
         rows = parse(name, chain(head, lines), dialect)
         if has_mark and dialect.quoted:  # As `write_table` writes them.
             rows = _restored(rows, notes)
@@ -47,6 +47,24 @@ def _lines(name: str, file: TextIO) -> Iterator[str]:
         if len(line) == MAX_LINE_CHARACTERS:
             raise cell_too_long(name, line)
         yield line
+
+
+def _unfenced(lines: Iterator[str], notes: list[str]) -> Iterator[str]:
+    """A table copied from a chat comes between two Markdown fences. Any between those belong to a text."""
+    first = list(islice(lines, 1))
+    if not first or not re.fullmatch(r"```\w*\s*", first[0]):
+        yield from chain(first, lines)
+        return
+    notes.append("Skipped the Markdown fence around the rows.")
+    held: list[str] = []
+    for line in lines:
+        if line.strip():
+            yield from held
+            held.clear()
+        if held or line.strip() == "```":
+            held.append(line)
+        else:
+            yield line
 
 
 def _restored(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:

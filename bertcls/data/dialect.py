@@ -7,11 +7,11 @@ place with a header or a column of labels, and a quote that does not close prope
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile
 
-from bertcls.data.header import MAX_TITLE_ROWS, Row, filled, is_number, known_names
+from bertcls.data.header import MAX_TITLE_ROWS, Row, expected_names, filled, is_number, known_names
 from bertcls.data.table import MAX_CELL_CHARACTERS, cell_too_long
 
 SEPARATORS = "\t,;|"
@@ -29,7 +29,12 @@ class Dialect:
 
 
 def sniff(
-    name: str, lines: list[str], suffix: str, quoted_lines: Callable[[], list[str]], declared: str | None
+    name: str,
+    lines: list[str],
+    suffix: str,
+    quoted_lines: Callable[[], list[str]],
+    declared: str | None,
+    names: Sequence[str],
 ) -> Dialect:
     """The dialect under which the first `lines` of a file make the most convincing table.
 
@@ -47,7 +52,7 @@ def sniff(
             dialect = replace(dialect, spaced=True)
             rows = [row for row in parse(name, lines, dialect) if filled(row)]
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        score = (_evidence(rows, dialect, suffix), max(widths.values(), default=0) / max(len(rows), 1))
+        score = (_evidence(rows, dialect, suffix, names), max(widths.values(), default=0) / max(len(rows), 1))
         if declared or (score[0] and score > best_score):
             best, best_score = dialect, score
     return best or Dialect(None, quoted=suffix != ".txt" and _uses_quoting(quoted_lines(), _NO_SEPARATOR))
@@ -66,7 +71,7 @@ def _uses_quoting(lines: list[str], separator: str) -> bool:
     return not any(bare) or wrapped > sum(bare)
 
 
-def _evidence(rows: list[Row], dialect: Dialect, suffix: str) -> int:
+def _evidence(rows: list[Row], dialect: Dialect, suffix: str, names: Sequence[str]) -> int:
     """How sure it is that `rows` are a table and not sentences cut at their punctuation: 0 to 3."""
     body = list(dropwhile(lambda row: len(row) < 2, rows))
     split = [row for row in body if len(row) > 1]
@@ -76,7 +81,7 @@ def _evidence(rows: list[Row], dialect: Dialect, suffix: str) -> int:
     mostly_split = len(split) >= 0.8 * len(body)
     for row in split[:MAX_TITLE_ROWS]:
         enough = 1 if row is rows[0] and (mostly_split or not dialect.spaced) else 2
-        if len(known_names(row)) >= enough:
+        if len(known_names(row)) >= enough or (mostly_split and expected_names(row, names)):
             return 3
     if not mostly_split or len(title) >= len(split):
         return 0

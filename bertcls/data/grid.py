@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import mode
 
-from bertcls.data.header import Row, filled, find_header, known_names
+from bertcls.data.header import Row, expected_names, filled, find_header, known_names
 from bertcls.data.spool import Spool
 from bertcls.data.table import Table
 from bertcls.errors import UserError
@@ -36,7 +36,7 @@ def read_grid(
         if at:
             title = excerpt(" ".join(sample[0]).strip())
             notes.append(f"Skipped {counted(at, 'title line')} above the header, starting with {title}.")
-        if not known_names(header, names):
+        if not (known_names(header) or expected_names(header, names)):
             notes.append(f"Took {excerpt(', '.join(header))} for the header, as it is unlike the rows below.")
         sample = sample[at + 1 :]
 

@@ -39,15 +39,18 @@ def filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def known_names(row: Row, expected: Collection[str] = ()) -> list[int]:
-    """The positions of the cells that are `expected`, or are names which people give to columns."""
+def known_names(row: Row) -> list[int]:
+    """The positions of the cells that are names which people give to columns."""
     cells = {position: cell.strip() for position, cell in enumerate(row) if cell.strip()}
     if all(map(_could_be_name, cells.values())):
-        usual = [position for position, cell in cells.items() if _is_usual(cell, alone=len(cells) == 1)]
-    else:
-        usual = [position for position, cell in cells.items() if _SURE_NAMES.fullmatch(cell.lower())]
-    given = {name.strip().casefold() for name in expected if not is_number(name)}
-    return [position for position, cell in cells.items() if position in usual or cell.casefold() in given]
+        return [position for position, cell in cells.items() if _is_usual(cell, alone=len(cells) == 1)]
+    return [position for position, cell in cells.items() if _SURE_NAMES.fullmatch(cell.lower())]
+
+
+def expected_names(row: Row, expected: Collection[str]) -> list[int]:
+    """The positions of the cells that the user or a model has named. A number is a position, not a name."""
+    names = {name.strip().casefold() for name in expected if name.strip() and not is_number(name)}
+    return [position for position, cell in enumerate(row) if cell.strip().casefold() in names]
 
 
 def find_header(rows: Sequence[Row], expected: Collection[str] = ()) -> int | None:
@@ -94,7 +97,7 @@ def _is_usual(cell: str, *, alone: bool) -> bool:
 
 def _count_names(row: Row, rows: Sequence[Row], expected: Collection[str]) -> int:
     """Counts known names, less those that come again in their column, as the class "question" does."""
-    names = known_names(row, expected)
+    names = {*known_names(row), *expected_names(row, expected)}
     others = [other for other in rows if other != row] if names else []  # Joined files repeat the header.
     return sum(_shape(row[at].strip()) not in map(_shape, _column(others, at)) for at in names)
 

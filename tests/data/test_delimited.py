@@ -209,3 +209,9 @@ def test_whatever_a_csv_writer_writes_reads_back(tmp_path_factory, rows, separat
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(dump([("text", "label"), *rows], delimiter=separator, quoting=quoting).encode())
     assert cells(open_table(path, encoding="utf-8")) == [list(row) for row in rows]
+
+
+@pytest.mark.parametrize("end", ["```", "```\n\n", ""])
+def test_a_markdown_fence_is_no_row(tmp_path, end):
+    (tmp_path / "chat.csv").write_text(f'```csv\ntext,label\n"run\n```\n\nthis",code\nhello,talk\n{end}')
+    assert cells(open_table(tmp_path / "chat.csv")) == [["run\n```\n\nthis", "code"], ["hello", "talk"]]
