@@ -21,7 +21,7 @@ from transformers import (
 
 import bertcls.model
 from benchmarks.cases import CASES, NO_EXTRAS, Case
-from benchmarks.stock import BEST_FLAGS, DEVICE, PRECISION, time_trainer
+from benchmarks.stock import BEST_FLAGS, COMPILED, DEVICE, PRECISION, time_trainer
 from bertcls.data.corpus import VALIDATION_ROWS, Corpus, prepare
 from bertcls.engine.rows import sorted_batches
 
@@ -124,7 +124,7 @@ JOBS: dict[str, Any] = {
     "bertcls_validating": partial(ours, eval_strategy="steps", save_strategy="steps", save_steps=20),
     "bertcls_plain": partial(ours, plain=True, freeze_layers=0, train_sampling_strategy="group_by_length"),
     "best_stock": partial(stock, **BEST_FLAGS),
-    "best_stock_compiled": partial(stock, **BEST_FLAGS, torch_compile=True),
+    "best_stock_compiled": partial(stock, **BEST_FLAGS, **COMPILED),
     "stock_defaults": stock,
     "tutorial": tutorial,
 }

@@ -17,7 +17,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trai
 
 import bertcls
 from benchmarks.data_sets import FOLDERS, data_settings
-from benchmarks.measuring import Record, machine, print_table
+from benchmarks.measuring import RESULTS, Record, machine, print_table
 from bertcls.data.corpus import Corpus, prepare
 from bertcls.data.examples import Split
 from bertcls.data.pairs import parts
@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", choices=SEEDS, default=list(SEEDS))
     parser.add_argument("--sets", nargs="+", choices=FOLDERS, default=list(FOLDERS))
     flags = parser.parse_args()
-    record, table = Record("defaults"), []
+    record, table = Record(RESULTS / "defaults.jsonl"), []
     for rows, name in product(flags.rows, flags.sets):
         scores: dict[str, list[float]] = {"ours": [], "stock": []}
         for seed, contender in product(SEEDS[rows], (ours, stock)):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 import bertcls
-from benchmarks.measuring import Record, machine, print_table
+from benchmarks.measuring import RESULTS, Record, machine, print_table
 from bertcls.jobs.audit import ENGLISH_ENCODER
 
 ROWS_A_CLASS, SEED = 10, 0
@@ -44,7 +44,7 @@ def main() -> None:
     folder = parser.parse_args().data_dir / "banking77"
     train, test = (pd.read_csv(folder / name, names=["text", "label"], header=0) for name in ("train.csv", "test.csv"))
     train = train.groupby("label").sample(ROWS_A_CLASS, random_state=SEED)
-    record, table = Record("few_shot"), []
+    record, table = Record(RESULTS / "few_shot.jsonl"), []
     for contender in (ours, setfit):
         if not (found := record.find(run := {"who": contender.__name__})):
             with tempfile.TemporaryDirectory() as scratch:

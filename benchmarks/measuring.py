@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+RESULTS = Path(__file__).parent / "results"
 DESCRIBE_MACHINE = """
 import json, torch, transformers
 from bertcls.training import hardware
@@ -22,14 +23,18 @@ print(json.dumps(hardware.describe(hardware.device_type()) | versions))
 class Record:
     """The finished runs of a long benchmark, one a line."""
 
-    def __init__(self, name: str) -> None:
-        self.file = Path(__file__).parent / "results" / f"{name}.jsonl"
+    def __init__(self, file: Path) -> None:
+        self.file = file
+
+    def matching(self, run: dict[str, Any]) -> list[dict[str, Any]]:
+        lines = self.file.read_text(encoding="utf-8").splitlines() if self.file.exists() else []
+        return [entry for entry in map(json.loads, lines) if run.items() <= entry.items()]
 
     def find(self, run: dict[str, Any]) -> dict[str, Any] | None:
-        lines = self.file.read_text(encoding="utf-8").splitlines() if self.file.exists() else []
-        return next((entry for entry in map(json.loads, lines) if run.items() <= entry.items()), None)
+        return next(iter(self.matching(run)), None)
 
     def add(self, entry: dict[str, Any]) -> dict[str, Any]:
+        self.file.parent.mkdir(parents=True, exist_ok=True)
         with self.file.open("a", encoding="utf-8") as file:
             print(json.dumps(entry), file=file)
         return entry

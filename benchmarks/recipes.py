@@ -11,7 +11,7 @@ from typing import Any
 
 import bertcls
 from benchmarks.data_sets import recipe
-from benchmarks.measuring import Record, print_table
+from benchmarks.measuring import RESULTS, Record, print_table
 
 TARGETS: dict[str, tuple[str, float | None]] = {
     "agnews": ("accuracy", 93.5),
@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("--data_dir", type=Path, required=True)
     parser.add_argument("--sets", nargs="+", choices=TARGETS, default=list(TARGETS))
     flags = parser.parse_args()
-    record, table = Record("recipes"), []
+    record, table = Record(RESULTS / "recipes.jsonl"), []
     for name in flags.sets:
         metric, target = TARGETS[name]
         if not (found := record.find({"recipe": name})):

@@ -18,13 +18,13 @@ from typing import Any
 
 from benchmarks import whole_process
 from benchmarks.cases import AVX2_ALONE, CASES, TABLES
-from benchmarks.measuring import machine, measure, print_table, ratios
+from benchmarks.measuring import Record, machine, measure, print_table, ratios
 
 HEADER = ["Case", "Contender", "Rounds", "Train s", "Speed over the first", "Process s", "Peak GB", "Test accuracy"]
-Record = dict[str, Any]
+Run = dict[str, Any]
 
 
-def run(name: str, who: str, seed: int, data_dir: Path, scorer: Executor) -> Record:
+def run(name: str, who: str, seed: int, data_dir: Path, scorer: Executor) -> Run:
     if name in whole_process.CASES:
         return whole_process.run(name, who, seed)
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as empty:
@@ -45,7 +45,7 @@ def contenders(name: str) -> tuple[str, ...]:
     return CASES[name].contenders if name in CASES else whole_process.CONTENDERS
 
 
-def table_rows(records: list[Record], name: str) -> Iterator[list[object]]:
+def table_rows(records: list[Run], name: str) -> Iterator[list[object]]:
     """Times are medians, memory is the highest, and accuracy is the mean."""
     timed = "train_seconds" if name in CASES else "process_seconds"
     runs = {who: [each for each in records if (each["case"], each["who"]) == (name, who)] for who in contenders(name)}
@@ -74,19 +74,15 @@ def main() -> None:
     parser.add_argument("--log", type=Path, default=Path("runs/benchmark.jsonl"))
     options = parser.parse_args()
 
-    options.log.parent.mkdir(parents=True, exist_ok=True)
-    options.log.touch()
-    here = machine()
-    records = [each for each in map(json.loads, options.log.read_text().splitlines()) if each["machine"] == here]
+    record, here = Record(options.log), machine()
     with ProcessPoolExecutor(1) as scorer:
         for seed, name in product(range(options.rounds), options.cases):
             for who in contenders(name):
                 key = {"case": name, "who": who, "seed": seed, "machine": here}
-                if not any(key.items() <= each.items() for each in records):
-                    records.append(key | run(name, who, seed, options.data_dir, scorer))
-                    with options.log.open("a") as log:
-                        print(json.dumps(records[-1]), file=log)
+                if not record.find(key):
+                    record.add(key | run(name, who, seed, options.data_dir, scorer))
 
+    records = record.matching({"machine": here})
     tables: dict[str, Any] = TABLES | {"Whole processes": whole_process.CASES}
     for title, cases in tables.items():
         if rows := [row for name in cases for row in table_rows(records, name)]:
