@@ -17,6 +17,8 @@ from bertcls.wording import listing
 MAX_CLASSES = 10_000
 NO_LABEL = -1
 
+_NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+"""From the full-width forms of a Chinese keyboard. NFKC would also make x² and x2 one class."""
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
 NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 
@@ -30,10 +32,11 @@ def _spelling(value: str) -> str:
 
 def label_key(value: str) -> str:
     """Values with one key are one class."""
-    value = _spelling(value)
+    value = _spelling(value.translate(_NARROW))
     if NUMBER.fullmatch(value):
         return "0" if value == "-0" else value.removeprefix("+")
-    return " ".join(unicodedata.normalize("NFC", value).casefold().split())
+    words = " ".join(unicodedata.normalize("NFC", value).casefold().split())
+    return re.sub(r"(?<=[^\W\d])[.。]$", "", words)
 
 
 def _natural(name: str) -> tuple:
@@ -93,7 +96,7 @@ class Labels:
         _refuse_too_many(classes, cells.where)
         if merged := [spellings for spellings in classes.values() if len(spellings) > 1]:
             shown = listing((" = ".join(map(repr, spellings)) for spellings in merged), most=4)
-            log.warning(f"Labels that differ only in case, spaces or number format are one class: {shown}.")
+            log.warning(f"Labels that differ only in case, width, spaces, a full stop or number format are one class: {shown}.")
 
         aliases = {str(value): str(name) for value, name in (class_names or cells.class_names).items()}
         if not aliases:

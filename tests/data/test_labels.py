@@ -39,6 +39,8 @@ def scored(split):
         (["0", "-0.0", "1"], ["0", "1"]),
         (["caf\u00e9", "cafe\u0301", "bar"], ["bar", "café"]),
         (["None", "NA", "null"], ["NA", "None", "null"]),
+        (["spam", "spam", "ｓｐａｍ", "spam.", "好评", "好评", "好评。"], ["spam", "好评"]),
+        (["1", "1", "１", "x2", "x²", "."], ["1", ".", "x2", "x²"]),
     ],
 )
 def test_classes_keep_their_spelling_in_natural_order(prepared, written, names):
