@@ -96,7 +96,7 @@ class Labels:
         _refuse_too_many(classes, cells.where)
         if merged := [spellings for spellings in classes.values() if len(spellings) > 1]:
             shown = listing((" = ".join(map(repr, spellings)) for spellings in merged), most=4)
-            log.warning(f"Labels that differ only in case, width, spaces, a full stop or number format are one class: {shown}.")
+            log.warning(f"Labels that differ only in how they were typed are one class: {shown}.")
 
         aliases = {str(value): str(name) for value, name in (class_names or cells.class_names).items()}
         if not aliases:
