@@ -21,6 +21,7 @@ EXACT = {"bf16": False, "tf32": False, "optim": "sgd", "learning_rate": 0.1, "tr
 
 def fitted(encoder, folder, repeats=1, **flags):
     """The model, what `fit` says of it, and its rows, which fill batches of several lengths."""
+    folder.mkdir(exist_ok=True)
     given = Settings(pooling="attention", output_dir=folder).override(learning_rate=5e-3, eval_strategy="no")
     settings = schedule.with_schedule(defaults.with_defaults(given.override(**flags), "en"), 250, schedule.BASE_SIZE)
     model, tokenizer, _ = build_model(encoder, settings, list(tiny.WORDS), None)
