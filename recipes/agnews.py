@@ -21,11 +21,11 @@ RECIPE = Settings(
         "label_column": 1,
         "class_names": {str(value): topic for value, topic in enumerate(TOPICS, start=1)},
     },
-    model_name_or_path="google-bert/bert-base-uncased",
-    max_length=64,
+    model_name_or_path="FacebookAI/roberta-base",
+    max_length=128,
     max_train_samples=36_000,
     output_dir="runs/agnews",
-    training={"per_device_train_batch_size": 16, "learning_rate": 2e-5, "num_train_epochs": 3},
+    training={"per_device_train_batch_size": 32, "learning_rate": 3e-5, "num_train_epochs": 2},
 )
 
 if __name__ == "__main__":

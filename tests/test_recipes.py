@@ -66,7 +66,7 @@ def test_flags_beat_the_recipe_which_beats_the_defaults(recipe, tmp_path):
     recipe("agnews", "--data_dir", news_folder(tmp_path / "news"), "--max_train_samples", "all", "--adam_beta1", "0.8")
     settings = running.results(tmp_path / "run")["settings"]
     assert (settings["max_train_samples"], settings["adam_beta1"], settings["max_length"]) == ("all", 0.8, 32)
-    assert (settings["learning_rate"], settings["seed"]) == (2e-5, 42)
+    assert (settings["learning_rate"], settings["seed"]) == (3e-5, 42)
     assert "--max_train_samples all" in running.results(tmp_path / "run")["command"]
 
 
