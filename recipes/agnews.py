@@ -25,7 +25,7 @@ RECIPE = Settings(
     max_length=128,
     max_train_samples=36_000,
     output_dir="runs/agnews",
-    training={"per_device_train_batch_size": 32, "learning_rate": 3e-5, "num_train_epochs": 2},
+    training={"per_device_train_batch_size": 32, "learning_rate": 3e-5, "num_train_epochs": 1},
 )
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """New columns beside the user's."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +8,10 @@ import pyarrow as pa
 from bertcls.data.writing import JOINED_BY
 from bertcls.tasks.base import Predictions, Task
 
-Rows = TypeVar("Rows", pa.Table, pa.RecordBatch)
 
-
-def with_predictions(rows: Rows, predicted: Predictions, task: Task, blank: np.ndarray | None = None) -> Rows:
+def with_predictions[Rows: (pa.Table, pa.RecordBatch)](
+    rows: Rows, predicted: Predictions, task: Task, blank: np.ndarray | None = None
+) -> Rows:
     answers = task.as_cells(predicted.answers, blank)
     rows = with_column(rows, "prediction", answers, {JOINED_BY: task.separator} if task.separator else None)
     return with_column(
@@ -21,7 +21,9 @@ def with_predictions(rows: Rows, predicted: Predictions, task: Task, blank: np.n
     )
 
 
-def with_column(rows: Rows, name: str, cells: pa.Array, metadata: dict[bytes, Any] | None = None) -> Rows:
+def with_column[Rows: (pa.Table, pa.RecordBatch)](
+    rows: Rows, name: str, cells: pa.Array, metadata: dict[bytes, Any] | None = None
+) -> Rows:
     """A column of the user's with that name stays, as `input_NAME`."""
     moved = name
     while moved in rows.column_names:

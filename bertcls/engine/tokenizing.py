@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +16,6 @@ from bertcls.errors import UserError
 
 CHUNK = 1_000
 _FIELDS = {"input_ids": "ids", "token_type_ids": "type_ids"}
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -46,7 +43,7 @@ class BareTokenizer:
         """Pass their lists through `kept`."""
         return self.backend.encode_batch(list(map(parts, texts)))
 
-    def kept(self, tokens: list[T]) -> list[T]:
+    def kept[T](self, tokens: list[T]) -> list[T]:
         return tokens[: self.ends[0]] + tokens[-self.ends[1] :] if len(tokens) > self.max_length else tokens
 
     def is_cut(self, encoding: tokenizers.Encoding) -> bool:

@@ -25,7 +25,7 @@ def logistic_fits(
     regression = LogisticRegression(warm_start=True, max_iter=1_000)
     for strength in strengths:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            regression.set_params(C=strength).fit(features, labels, row_weights)
+            regression.set_params(alpha=1 / strength).fit(features, labels, row_weights)
         yield regression
 
 
@@ -43,7 +43,7 @@ def in_parts(rows: csr_matrix) -> list[csr_matrix]:
 
 
 def per_class(answers: np.ndarray, labels: np.ndarray, classes: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
-    scores = precision_recall_fscore_support(labels, answers, labels=classes, zero_division=0)
+    scores = precision_recall_fscore_support(labels, answers, labels=classes, average=None, zero_division=0)
     return {
         names[label]: {"precision": float(precision), "recall": float(recall), "f1": float(f1), "rows": int(rows)}
         for label, precision, recall, f1, rows in zip(classes, *scores, strict=True)

@@ -5,11 +5,9 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from bertcls.errors import UserError
-
-T = TypeVar("T")
 
 
 def launched() -> bool:
@@ -48,7 +46,7 @@ def is_main() -> bool:
     return not launched() or os.environ.get("RANK", "0") == "0"
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     """Every process's `value`, in their order."""
     values = [value] * count()
     if _group():
@@ -56,7 +54,7 @@ def gather(value: T) -> list[T]:
     return values
 
 
-def on_main(work: Callable[[], T]) -> T:
+def on_main[T](work: Callable[[], T]) -> T:
     """Runs `work` in the main process alone. All get its result, or its `UserError`."""
     if not _group():
         return work()
