@@ -3,7 +3,7 @@
     python -m benchmarks.random_weights --steps 150
 
 The model has BERT-base's size and random weights. The rows are random tokens, most of them near `--max_length`, as
-those of AG News are at 64.
+those of AG News are at 64. On a GPU, bertcls runs with `--cuda_graphs`.
 """
 
 import argparse
@@ -42,7 +42,7 @@ def train_seconds(who: str, case: Case, steps: int, folder: Path) -> float:
         return time_trainer(stock, BertTokenizer(), listed, folder, **flags)
 
     model = BertclsModel(BertclsConfig(config.to_dict(), num_labels=4), BertModel(config))
-    settings = Settings(output_dir=folder, freeze_layers=0, training=case.schedule)
+    settings = Settings(output_dir=folder, freeze_layers=0, cuda_graphs=True, training=case.schedule)
     return fit(model, rows, replace(rows, lengths=lengths[:0]), settings, Checkpoints(folder, {}))["train_seconds"]
 
 

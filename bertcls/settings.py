@@ -101,6 +101,7 @@ class Settings:
     target_accuracy: float | None = _flag(None, "stop when validation accuracy reaches this, such as 0.9")
     early_stopping_patience: int | None = _flag(None, "stop after this many validations with no new best")
     int8: bool = _flag(True, "false keeps a CPU's matrix products in floating point")
+    cuda_graphs: bool | None = _flag(None, "experimental: replay each small batch's pass on a GPU as one graph")
     plain: bool = _flag(False, "no fast path: the reference to compare with")
 
     output_dir: str | Path | None = _flag(None, "where the model goes (default: runs/NAME)")

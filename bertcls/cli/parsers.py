@@ -45,7 +45,7 @@ def _yes_or_no(value: str) -> bool:
 _COLUMNS = ("text_column", "label_column", "numeric_columns")
 _SWITCH = {"nargs": "?", "const": True, "type": _yes_or_no, "metavar": "BOOL"}
 _KINDS: dict[str, dict[str, Any]] = {
-    **dict.fromkeys(("freeze_encoder", "int8", "plain", "encoder_dropout", "nested_texts"), _SWITCH),
+    **dict.fromkeys(("freeze_encoder", "int8", "cuda_graphs", "plain", "encoder_dropout", "nested_texts"), _SWITCH),
     **dict.fromkeys(("overwrite", "push_to_hub", "public"), _SWITCH),
     **{name: {"type": int, "metavar": "N"} for name in ("max_length", "freeze_layers", "early_stopping_patience")},
     **{name: {"type": float, "metavar": "X"} for name in ("dropout", "head_learning_rate", "target_accuracy")},

@@ -112,7 +112,7 @@ def choose_path(model: BertclsModel, settings: Settings) -> ComputePath:
         path = replace(path, tf32=tf32, batches="group_by_length", optimizer="adamw_torch_fused")
         if device == "cpu":
             path = _on_cpu(path, model, settings)
-        elif device == "cuda" and not settings.freeze_encoder:
+        elif device == "cuda" and settings.cuda_graphs and not settings.freeze_encoder:
             path = _on_gpu(path, model, flags)
     batches, optimizer = flags.get("train_sampling_strategy", path.batches), flags.get("optim", path.optimizer)
     return replace(path, batches=batches, optimizer=optimizer)
