@@ -20,5 +20,5 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml requirements.txt .python-version
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --no-compile -r requirements.txt -e ".[dev]"
+	$(BIN)/pip install --quiet -r requirements.txt -e ".[dev]"
 	touch $@
