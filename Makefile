@@ -1,5 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+# Few of the installed modules are ever imported, so Python compiles each on first use.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test install
 
@@ -18,7 +20,9 @@ test: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml requirements.txt .python-version
+.venv/pyvenv.cfg: .python-version
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet -r requirements.txt -e ".[dev]"
+
+.venv/installed: .venv/pyvenv.cfg pyproject.toml requirements.txt
+	$(BIN)/pip install --quiet --no-compile -r requirements.txt -e ".[dev]"
 	touch $@

@@ -22,8 +22,8 @@ EXACT = {"bf16": False, "tf32": False, "optim": "sgd", "learning_rate": 0.1, "tr
 def fitted(encoder, folder, repeats=1, **flags):
     """The model, what `fit` says of it, and its rows, which fill batches of several lengths."""
     folder.mkdir(exist_ok=True)
-    given = Settings(pooling="attention", cuda_graphs=True, output_dir=folder)
-    given = given.override(learning_rate=5e-3, eval_strategy="no")
+    training = {"learning_rate": 5e-3, "eval_strategy": "no"}
+    given = Settings(pooling="attention", cuda_graphs=True, output_dir=folder, training=training)
     settings = schedule.with_schedule(defaults.with_defaults(given.override(**flags), "en"), 250, schedule.BASE_SIZE)
     model, tokenizer, _ = build_model(encoder, settings, list(tiny.WORDS), None)
     texts = [f"{text} " * (repeats + index % 2) for index, (text, _) in enumerate(tiny.reviews(250))]
@@ -46,8 +46,8 @@ def replays(monkeypatch):
     "flags", [{}, {"cuda_graphs": False}, {"fp16": True}, {"plain": True}, {"freeze_encoder": True}], ids=str
 )
 def test_a_model_learns_on_the_device(encoder, tmp_path, use_cpu, flags):
-    if use_cpu and "fp16" in flags:
-        pytest.skip("fp16 needs a GPU")
+    if use_cpu and flags.keys() & {"fp16", "cuda_graphs"}:
+        pytest.skip("these flags are for a GPU")
     model, outcome, rows = fitted(encoder, tmp_path, use_cpu=use_cpu, **flags)
     assert outcome["path"]["device"] == model.device.type == ("cpu" if use_cpu else "cuda")
     assert (predict_together(model, rows, "Testing").answers == rows.labels).mean() > 0.9
