@@ -16,8 +16,10 @@ RECIPE = Settings(
     class_names={"0": "差评", "1": "好评"},
     model_name_or_path="google-bert/bert-base-chinese",
     max_length=256,
+    truncation="head_tail",  # A long review often gives its verdict last.
+    freeze_layers=4,
     output_dir="runs/chnsenticorp",
-    training={"per_device_train_batch_size": 16, "learning_rate": 2e-5, "num_train_epochs": 3},
+    training={"per_device_train_batch_size": 16, "learning_rate": 5e-5, "num_train_epochs": 2},
 )
 
 if __name__ == "__main__":

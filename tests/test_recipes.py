@@ -78,7 +78,7 @@ def test_chnsenticorp(recipe, tmp_path, flags):
     (tmp_path / "data").mkdir()
     for name, part in (("train", rows[:24]), ("dev", rows[24:32]), ("test", rows[32:])):
         tiny.write_csv(tmp_path / "data" / f"{name}.tsv", part, ("label", "text_a"), delimiter="\t")
-    recipe("chnsenticorp", "--data_dir", tmp_path / "data", *flags)
+    recipe("chnsenticorp", "--data_dir", tmp_path / "data", "--freeze_layers", 1, *flags)
     results = running.results(tmp_path / "run")
     assert (results["rows"]["validation"], results["data"]["labels"]) == (8, ["差评", "好评"])
     assert results["data"]["language"] == "zh"
