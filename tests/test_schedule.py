@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import bertcls
 from bertcls import Settings, schedule
+from bertcls.data.corpus import prepare
+from bertcls.jobs.starting import for_the_rows
 from bertcls.training.encoder import switch_off_dropout
 from tests.support import tiny
 
@@ -79,6 +81,7 @@ def test_a_default_run_learns_and_records_its_schedule(encoder, tmp_path):
     recorded = [results["settings"][name] for name in ("num_train_epochs", "head_learning_rate", "encoder_dropout")]
     assert recorded == [1.5, 3e-3, False] and results["steps"] == 203
     assert [entry["step"] for entry in results["history"] if "eval_loss" in entry] == [135, 203]
+    assert [results["settings"][name] for name in ("head_start", "load_best_model_at_end")] == ["class_means", False]
     assert results["test"]["accuracy"] > 0.9
     assert '"hidden_dropout_prob": 0.1' in (tmp_path / "run/config.json").read_text()
 
@@ -88,3 +91,9 @@ def test_few_rows_keep_the_last_weights_and_a_gentler_rate(encoder, reviews, tmp
     assert [results["settings"][name] for name in ("learning_rate", "load_best_model_at_end")] == [1e-4, False]
     assert results["best_step"] == results["steps"]
     assert sum("eval_loss" in entry for entry in results["history"]) == 5
+
+
+def test_many_rows_start_from_a_random_head_and_choose_their_weights(tmp_path):
+    given = Settings(tiny.write_csv(tmp_path / "many.csv", tiny.reviews(14_000)))
+    found = for_the_rows(given, prepare(given), began={})
+    assert (found.head_start, found.training["load_best_model_at_end"]) == ("random", True)

@@ -12,15 +12,14 @@ from bertcls.engine.rows import Rows
 from bertcls.errors import UserError
 from bertcls.log import log
 from bertcls.model import BertclsModel
-from bertcls.schedule import ENOUGH_ROWS
 from bertcls.settings import CLASS_WEIGHTS, Settings
 from bertcls.training.building import build_model, set_bias
 from bertcls.training.loading import token_limit
 from bertcls.training.tokenizing import UNLIMITED, Tokenizer, survey
 
 MANY_LONG_TEXTS = 0.1
-FEW_ROWS_A_CLASS = 51
-FEWEST_ROWS_TO_CHOOSE = 200
+FEW_ROWS, FEW_ROWS_A_CLASS = 10_000, 51
+FEWEST_ROWS_TO_CHOOSE = 1_000
 """With fewer validation rows, an early checkpoint that scores best mostly does so by luck."""
 
 
@@ -29,7 +28,7 @@ def for_the_rows(settings: Settings, corpus: Corpus, began: Mapping[str, Any]) -
     task, labels = corpus.task, corpus.train.labels
     if corpus.columns.pair and settings.truncation == "head_tail":
         raise UserError("--truncation head_tail is for single texts. Of a pair, the longer text loses its end.")
-    few = len(labels) < max(ENOUGH_ROWS, FEW_ROWS_A_CLASS * len(task.names))
+    few = len(labels) < max(FEW_ROWS, FEW_ROWS_A_CLASS * len(task.names))
     plain_texts = not (corpus.columns.pair or corpus.columns.numeric)
     own_schedule = settings.freeze_encoder or settings.training.keys() & {"num_train_epochs", "max_steps"}
     by_means = few and task.has_classes and plain_texts and not own_schedule
