@@ -11,6 +11,7 @@ import pytest
 # Before any Hugging Face library reads them.
 os.environ["HF_HOME"] = tempfile.mkdtemp(prefix="bertcls-tests-")
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.pop("HF_HUB_ETAG_TIMEOUT", None)
 atexit.register(shutil.rmtree, os.environ["HF_HOME"], ignore_errors=True)
 
 import bertcls

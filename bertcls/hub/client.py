@@ -21,6 +21,8 @@ from huggingface_hub.utils import hf_raise_for_status, validate_repo_id
 # Seconds of silence after which the Hub counts as unreachable: at first contact, and once files move.
 FIRST_CONTACT = 4.0
 TRANSFER = 120.0
+LONGEST_WAIT = 86_400.0
+"""`HF_HUB_ETAG_TIMEOUT` may be set to years behind a slow mirror, and past 24 days the client's connect overflows."""
 
 # A proxy or a network's sign-in page answers with HTML where the client expects JSON.
 HUB_ERRORS = (HTTPError, OSError, JSONDecodeError)
@@ -50,7 +52,7 @@ def patience(seconds: float) -> Iterator[None]:
 
     def limit_silence(request: Any) -> None:
         limits = request.extensions["timeout"]
-        request.extensions["timeout"] = {phase: limit or seconds for phase, limit in limits.items()}
+        request.extensions["timeout"] = {phase: min(limit or seconds, LONGEST_WAIT) for phase, limit in limits.items()}
 
     def refuse_to_wait(response: Any) -> None:
         if response.status_code == 429 or (response.is_error and "Retry-After" in response.headers):

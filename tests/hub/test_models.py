@@ -51,6 +51,12 @@ def test_cache_dir_holds_the_model(hub, tmp_path):
     assert fetch_model(NAME, cache_dir=tmp_path / "cache") == folder
 
 
+def test_a_timeout_of_decades_is_no_error(hub, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    hub.repos[NAME] = Repo(BASE | SAFETENSORS)
+    assert contents(fetch_model(NAME)) == BASE | SAFETENSORS
+
+
 def test_a_cached_model_costs_one_request(hub):
     hub.repos[NAME] = Repo(BASE | SAFETENSORS)
     folder = fetch_model(NAME)
